@@ -1,0 +1,1 @@
+"""Clip lists, layouts and protocols."""

@@ -1,0 +1,65 @@
+"""Labelled clips, and the ways in which a protocol splits them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A video, a folder of numbered images, or a part of either. The check fills in the fields from `digest` on."""
+
+    path: Path
+    name: str  # Unique, and unchanged when the data folder moves.
+    label: str
+    group: str = ""  # Clips of one group stay on one side of every split. Never empty after the check.
+    start: float | None = None  # Seconds from the first frame.
+    end: float | None = None
+    split: str = ""  # "train", "val" or "test", where the user has chosen.
+    digest: str = ""  # Of the content, with `start` and `end`.
+    seconds: float = 0.0
+    frames: int = 0
+    height: int = 0
+    width: int = 0
+
+
+@dataclass(frozen=True)
+class Fold:
+    """One split, as indices into `Dataset.clips`. Whatever is fitted or chosen uses `train` and `validation` only."""
+
+    name: str
+    train: tuple[int, ...]
+    test: tuple[int, ...]
+    validation: tuple[int, ...] = ()  # Empty: validation comes from `train`, in whole groups.
+    part: str = ""  # The folds of a part are pooled, and the parts' figures averaged.
+    by_frame: bool = False  # Every clip is in `train` and `test`, and its frames are divided between them.
+
+
+@dataclass(frozen=True)
+class Protocol:
+    name: str
+    description: str  # In plain words.
+    folds: tuple[Fold, ...]
+    refit: bool  # True: the saved recogniser is fitted on all clips. False: it is the first fold's.
+    caveats: tuple[str, ...] = ()  # What the score does not prove. Every output repeats them.
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    clips: tuple[Clip, ...]
+    classes: tuple[str, ...]
+    skipped: tuple[tuple[str, str], ...] = ()  # A name and the reason.
+    credit: str = ""
+
+    @property
+    def labels(self) -> np.ndarray:
+        """Each clip's index into `classes`."""
+        index = {name: i for i, name in enumerate(self.classes)}
+        return np.array([index[clip.label] for clip in self.clips])
+
+    @property
+    def groups(self) -> np.ndarray:
+        """Each clip's group, as a number."""
+        return np.unique([clip.group for clip in self.clips], return_inverse=True)[1]

@@ -1,0 +1,1 @@
+"""From clips to network inputs: sampling, framing, augmentation and the cache."""

@@ -1,0 +1,1 @@
+"""Optical flow, foreground masks and paper 1's enhancement."""

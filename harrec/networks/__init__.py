@@ -1,0 +1,1 @@
+"""The networks, in `keras.ops` only, so that they run on any Keras backend."""

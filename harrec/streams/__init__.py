@@ -1,0 +1,1 @@
+"""A stream turns a clip into class scores."""

@@ -1,0 +1,1 @@
+"""Fit a stream on the training side of a fold."""

@@ -1,0 +1,27 @@
+"""Packaging. The dependencies are listed in requirements.txt."""
+
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+HERE = Path(__file__).parent
+REQUIREMENTS = [line.split("#")[0].strip() for line in (HERE / "requirements.txt").read_text().splitlines()]
+
+setup(
+    name="harrec",
+    version="0.1.0",
+    description="Recognise human actions in video, from a folder of labelled clips to a SavedModel.",
+    long_description=(HERE / "README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    packages=[*find_packages(include=["harrec", "harrec.*"]), "harrec.published"],
+    package_dir={"harrec.published": "data/published"},
+    package_data={"": ["*.txt", "*.csv", "*.html", "*.css", "py.typed"]},
+    install_requires=REQUIREMENTS,
+    extras_require={
+        "beam": ["apache-beam>=2.60"],
+        "dev": ["hypothesis", "ipykernel", "mypy", "nbclient", "pytest", "pytest-xdist", "ruff"],
+    },
+    entry_points={"console_scripts": ["harrec=harrec.main:run"]},
+)
