@@ -32,7 +32,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     results.print(table)
 
 
-def track(items: Iterable[T], description: str, total: float | None = None) -> Iterator[T]:
+def track(items: Iterable[T], description: str, total: float | None = None, transient: bool = False) -> Iterator[T]:
     """Yields `items` under a progress bar with the time left."""
     columns = (
         progress.TextColumn("{task.description}", markup=False),
@@ -40,5 +40,8 @@ def track(items: Iterable[T], description: str, total: float | None = None) -> I
         progress.MofNCompleteColumn(),
         progress.TimeRemainingColumn(elapsed_when_finished=True),
     )
-    with progress.Progress(*columns, console=messages, redirect_stdout=False, refresh_per_second=2) as bar:
+    hidden = transient and not (messages.is_terminal or messages.is_jupyter)
+    with progress.Progress(
+        *columns, console=messages, redirect_stdout=False, refresh_per_second=2, transient=transient, disable=hidden
+    ) as bar:
         yield from bar.track(items, total=total, description=description)

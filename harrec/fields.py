@@ -3,6 +3,7 @@
 import dataclasses
 import numbers
 import os
+import re
 import typing
 from collections.abc import Mapping
 from typing import Any
@@ -42,7 +43,8 @@ def as_flag(name: str, value: Any) -> str:
     """Spells a setting as a line of a flagfile."""
     if isinstance(value, bool):
         value = str(value).lower()
-    return f"--{name}={','.join(map(str, value)) if isinstance(value, list | tuple) else value}"
+    text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    return f'--{name}="{text}"' if re.search(r"[\s\"']", text) else f"--{name}={text}"
 
 
 def _convert(field: dataclasses.Field, kind: Any, value: Any) -> Any:

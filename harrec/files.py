@@ -27,6 +27,23 @@ def atomic(path: Path) -> Iterator[Path]:
         raise HarrecError(f"Cannot write {path}: {error.strerror}. Free some space or choose another place.") from error
 
 
+def read_text(path: Path, limit: int) -> str:
+    """Reads UTF-8 text of at most `limit` bytes that a user wrote."""
+    try:
+        if not path.is_file():
+            raise HarrecError(f"{path}: there is no such file. Check the path.")
+        if path.stat().st_size > limit:
+            raise HarrecError(f"{path} is past the limit of {limit / 1e6:g} MB. Check that it is the right file.")
+        text = path.read_text(encoding="utf-8-sig")
+        if "\0" in text:
+            raise UnicodeError
+    except UnicodeError as error:
+        raise HarrecError(f"{path} is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, as CSV UTF-8).") from error
+    except OSError as error:
+        raise HarrecError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from error
+    return text
+
+
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as partial:
         partial.write_text(text, encoding="utf-8", errors="backslashreplace")

@@ -18,6 +18,8 @@ VOC_CLASSES = (
     *("aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow", "diningtable", "dog"),
     *("horse", "motorbike", "person", "pottedplant", "sheep", "sofa", "train", "tvmonitor"),
 )
+# The settings that may name a file or folder.
+PATHS = ("dataset", "data_dir", "run_dir", "cache_dir", "rgb_weights", "flow_weights", "resnet_weights", "segmenter")
 
 # What --dataset=demo changes, unless the user says otherwise: small networks that need no download.
 DEMO = {
@@ -51,7 +53,7 @@ class Settings:
     download: bool = option(False, "data", "Fetch a public data set into --data_dir.")
     skip_unreadable: bool = option(False, "data", "Leave out clips that are missing or unreadable, and list them.")
 
-    run_dir: str = option("", "run", "The run folder.")
+    run_dir: str = option("", "folder", "The run folder.")
     overwrite: bool = option(False, "run", "Replace a run that had other settings or data.")
     cache_dir: str = option(
         "", "cache", "Where flow, masks, features and downloads are kept. Default: ~/.cache/harrec."
@@ -84,9 +86,11 @@ class Settings:
     )
     equalize: bool = option(False, "resnet", "Equalise each frame's histogram.")
     cca_regularization: float = option(0.1, "resnet", "CCA's shrinkage; 0: none.", between=(0, 1))
+    cca_components: int = option(0, "resnet", "The most canonical pairs; 0: one for 16 training frames.", (0, 1000))
     cca_fusion: str = option("concat", "resnet", "How CCA joins its two halves.", choices=("concat", "sum"))
     selection: bool = option(True, "resnet", "Select fused features by entropy.")
     classifier: str = option("auto", "resnet", "auto: the best on validation data.", choices=("auto", *CLASSIFIERS))
+    ablation: bool = option(False, "resnet", "Also score GAP, FC, their concatenation and CCA on their own.")
 
     finetune: str = option("head", "training", "What to train.", choices=("head", *I3D_BLOCKS, "all"))
     epochs: int = option(20, "training", "The most passes over the clips when fine-tuning.", between=(1, 10_000))
@@ -128,9 +132,16 @@ class Settings:
         default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "harrec"
         return Path(self.cache_dir or default).expanduser()
 
-    @property
-    def fine_tunes(self) -> bool:
-        return self.finetune != "head"
+    def tunes(self, stream: str) -> bool:
+        """Whether the stream's network is trained. The named blocks are I3D's."""
+        return self.finetune == "all" if stream == "resnet" else self.finetune != "head"
+
+    def require_exportable(self) -> None:
+        if "flow" in self.streams and self.flow != "tvl1":
+            raise HarrecError(
+                f"--flow={self.flow} runs in OpenCV, so it cannot go into a SavedModel. Use --flow=tvl1, or train "
+                "with --noexport."
+            )
 
     def _check(self) -> None:
         if self.dataset not in DATASETS and not Path(self.dataset).suffix:
@@ -147,7 +158,9 @@ class Settings:
         if self.mask_classes and self.segmenter in ("motion", "none"):
             raise HarrecError(f"--segmenter={self.segmenter} knows no classes. Drop --mask_classes, or use deeplab.")
         weights = {stream: getattr(self, f"{stream}_weights") for stream in self.streams}
-        if self.width != 1 and any(name not in ("none", "from_rgb") for name in weights.values()):
+        if self.width != 1 and any(
+            n != "none" and (n, self.rgb_weights) != ("from_rgb", "none") for n in weights.values()
+        ):
             raise HarrecError("Published weights fit the full network only. Set --width=1, or the weights to none.")
         try:
             if self.group_pattern and not re.compile(self.group_pattern).groups:

@@ -1,6 +1,7 @@
 """Labelled clips, and the ways in which a protocol splits them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,11 @@ class Clip:
     frames: int = 0
     height: int = 0
     width: int = 0
+
+    @property
+    def recording(self) -> str:
+        """The hash of the whole file."""
+        return self.digest.split("#")[0]
 
 
 @dataclass(frozen=True)
@@ -53,13 +59,13 @@ class Dataset:
     skipped: tuple[tuple[str, str], ...] = ()  # A name and the reason.
     credit: str = ""
 
-    @property
+    @cached_property
     def labels(self) -> np.ndarray:
         """Each clip's index into `classes`."""
         index = {name: i for i, name in enumerate(self.classes)}
         return np.array([index[clip.label] for clip in self.clips])
 
-    @property
+    @cached_property
     def groups(self) -> np.ndarray:
         """Each clip's group, as a number."""
         return np.unique([clip.group for clip in self.clips], return_inverse=True)[1]

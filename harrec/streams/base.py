@@ -1,17 +1,21 @@
 """The stream interface. Every method that takes tensors is made of TensorFlow ops, and is exported as it is.
 
-frames -> sample -> steps -> prepare -> embed -> rows of features -> classify -> probabilities
+times -> sample -> frames -> prepare -> normalize -> embed -> rows of features -> classify -> probabilities
 """
 
 import abc
+import functools
 from dataclasses import dataclass, field
 from typing import Any
 
-import keras
 import numpy as np
 import tensorflow as tf
 
+from harrec.networks.unit import Network
+from harrec.runtime import Machine
 from harrec.settings import Settings
+
+Maps = dict[str, tf.Tensor]
 
 
 @dataclass(frozen=True)
@@ -23,47 +27,87 @@ class Head:
 
 
 class Stream(abc.ABC):
-    """Turns a clip into class probabilities. A new one has random weights and no head."""
+    """Turns a clip into class probabilities. A new one has zero weights and no head."""
 
     name: str
-    chunk: int  # The most steps that `embed` takes at once. A longer clip is cut into even runs of steps.
-    networks: dict[str, keras.Model]  # Saved with the run. The one named "backbone" makes the features.
+    chunk: int  # The most steps that go through the network at once. A longer clip is cut into even runs of steps.
+    frames_a_step = 1
+    channels = 3  # Of the network's input.
+    costly = False  # Whether `prepare` does work that is worth keeping.
 
-    def __init__(self, settings: Settings, traits: dict[str, Any]) -> None:
+    def __init__(self, settings: Settings, traits: dict[str, Any], machine: Machine) -> None:
         """`traits` is what belongs to the weights, such as their input convention. It is saved with the run."""
-        self.settings = settings
-        self.traits = traits
+        self.settings, self.traits, self.machine = settings, traits, machine
+        self.backbone = self.new_backbone()
+        self.networks: dict[str, Network] = {"backbone": self.backbone}
         self.set_head(Head({}))
 
     def set_head(self, head: Head) -> None:
         self.head = head
         self.fitted = {name: tf.Variable(array, trainable=False) for name, array in head.arrays.items()}
 
-    @property
     @abc.abstractmethod
-    def recipe(self) -> dict[str, Any]:
-        """The settings that change what `sample`, `prepare` and `embed` give, beside the weights and the framing."""
+    def new_backbone(self) -> Network: ...
+
+    @abc.abstractmethod
+    def recipes(self) -> tuple[list[Any], list[Any]]:
+        """What, beside the framing and the weights, changes the results up to `prepare`, and from there to `embed`."""
 
     @abc.abstractmethod
     def sample(self, times: tf.Tensor, duration: tf.Tensor) -> tf.Tensor:
-        """Frame times `[T]` and the clip's length, float64 seconds, to int32 frame indices `[steps, K]`."""
+        """Frame times `[T]` and the clip's length, float64 seconds, to int32 frame indices `[steps, frames_a_step]`."""
 
-    def prepare(self, frames: tf.Tensor) -> tf.Tensor:
-        """Framed uint8 RGB `[steps, K, H, W, 3]` to uint8 `[steps, H, W, C]`. No step depends on another."""
+    def prepare(self, frames: tf.Tensor, times: tf.Tensor) -> tf.Tensor:
+        """Framed uint8 RGB `[steps, K, H, W, 3]` and its times to uint8 `[steps, H, W, 3]`, each step on its own."""
         return frames[:, 0]
 
     @abc.abstractmethod
-    def embed(self, prepared: tf.Tensor) -> tf.Tensor:
-        """At most `chunk` prepared steps to float32 features `[rows, D]`."""
+    def normalize(self, prepared: tf.Tensor) -> tf.Tensor:
+        """One chunk of prepared steps to the network's float32 input `[steps, size, size, channels]`."""
+
+    def mirror(self, inputs: tf.Tensor) -> tf.Tensor:
+        """The input that the clip would give if left and right were swapped."""
+        return tf.reverse(inputs, [2])
+
+    @abc.abstractmethod
+    def activations(self, inputs: tf.Tensor) -> Maps:
+        """The maps `[time, h, w, C]` from which the features come. Grad-CAM reads them."""
+
+    @abc.abstractmethod
+    def pool(self, maps: Maps) -> tf.Tensor:
+        """Maps to float32 features `[rows, D]`."""
 
     @abc.abstractmethod
     def classify(self, features: tf.Tensor) -> tf.Tensor:
         """All of a clip's rows `[rows, D]` to float32 probabilities `[classes]`, by way of `self.fitted`."""
 
     @abc.abstractmethod
-    def activations(self, prepared: tf.Tensor) -> tf.Tensor:
-        """The last convolutional maps, float32 `[time, h, w, C]`. `embed` is `pool` of these; Grad-CAM reads them."""
+    def evidence(self, features: tf.Tensor) -> tf.Tensor:
+        """Rows to one score a class that is linear in them, so that Grad-CAM has a gradient however sure the stream is."""
 
-    @abc.abstractmethod
-    def pool(self, activations: tf.Tensor) -> tf.Tensor:
-        """The maps from `activations` to features `[rows, D]`."""
+    @functools.cached_property
+    def graph(self) -> "Graph":
+        return Graph(self)
+
+
+class Graph:
+    """A stream's steps as functions that are traced once, for clips of any size. Every route to a label calls these."""
+
+    def __init__(self, stream: Stream) -> None:
+        def traced(function: Any, *specs: tf.TensorSpec, xla: bool = False) -> Any:
+            return tf.function(function, specs, autograph=False, jit_compile=xla or None)
+
+        size, pair = stream.settings.frame_size, stream.frames_a_step
+        self.prepared_spec = tf.TensorSpec([None, None, None, 3], tf.uint8)
+        self.sample = traced(stream.sample, tf.TensorSpec([None], tf.float64), tf.TensorSpec([], tf.float64))
+        self.prepare = traced(
+            stream.prepare,
+            tf.TensorSpec([None, pair, None, None, 3], tf.uint8),
+            tf.TensorSpec([None, pair], tf.float64),
+        )
+        self.normalize = traced(stream.normalize, self.prepared_spec)
+        self.embed = traced(
+            lambda inputs: stream.pool(stream.activations(inputs)),
+            tf.TensorSpec([None, size, size, stream.channels]),
+            xla=stream.machine.device == "gpu",
+        )

@@ -1,32 +1,50 @@
 """What a learner is given, and what it gives back."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from harrec.datasets.clips import Dataset, Fold
+from harrec.streams.extraction import Extractor
 
-if TYPE_CHECKING:
-    from harrec.streams.extraction import Extractor
+Rows = Callable[[Sequence[int]], Iterable[np.ndarray]]  # From clips' indices to each one's features `[rows, D]`.
 
-
-@dataclass(frozen=True)
-class Task:
-    """Fit `extractor.stream` for one fold. The fold of a final refit has no test clips."""
-
-    extractor: "Extractor"
-    dataset: Dataset
-    fold: Fold
-    folder: Path  # For this fold's and this stream's checkpoints and logs.
+REFERENCES_A_CLASS = 50
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A learner leaves the stream fitted, and returns this."""
-
     validation: np.ndarray  # Indices of clips from the training side.
     validation_scores: np.ndarray  # Their probabilities `[clips, classes]`, from fits that did not see their groups.
-    test_scores: np.ndarray  # `stream.classify` of each of the fold's test clips.
-    details: dict[str, Any] = field(default_factory=dict)  # For metrics.json and the report.
+    test_scores: np.ndarray  # The fitted stream's probabilities for the fold's test clips.
+    references: np.ndarray  # For the fold that is kept: indices of training-side clips that mark out what is known,
+    signatures: np.ndarray  # and the mean of each one's features.
+    details: dict[str, Any]  # For metrics.json and the report.
+
+
+@dataclass(frozen=True)
+class Task:
+    """Fit `extractor.stream` for one fold, and leave it fitted. The fold of a final refit has no test clips."""
+
+    extractor: Extractor
+    dataset: Dataset
+    fold: Fold
+    folder: Path  # For this fold's and this stream's checkpoint and logs.
+    kept: bool  # Whether this fit is the one that is saved.
+
+    def outcome(self, validation: np.ndarray, scores: np.ndarray, rows: Rows, **details: Any) -> Outcome:
+        """Scores the test clips. Nothing is fitted or chosen from here on."""
+        stream, classes = self.extractor.stream, len(self.dataset.classes)
+        test = np.array([stream.classify(features) for features in rows(self.fold.test)]).reshape(-1, classes)
+        references = self._references() if self.kept else []
+        signatures = np.array([features.mean(0) for features in rows(references)], np.float32)
+        return Outcome(validation, scores, test, np.array(references, int), signatures, details)
+
+    def _references(self) -> list[int]:
+        """A bounded number of each class, spread over the training side."""
+        clips = np.array(sorted(self.fold.train + self.fold.validation))
+        by_class = (clips[self.dataset.labels[clips] == label] for label in range(len(self.dataset.classes)))
+        return [int(i) for each in by_class for i in each[:: max(1, -(-len(each) // REFERENCES_A_CLASS))]]

@@ -1,0 +1,80 @@
+"""Arrays on disk, keyed by content and settings. The cache only ever saves time: results do not depend on it."""
+
+import contextlib
+import io
+import shutil
+import threading
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zstandard
+
+from harrec.errors import HarrecError
+from harrec.files import atomic, digest
+from harrec.settings import Settings
+
+VERSION = 1  # Raise it when the same key would give other values.
+SPARE = 5 << 30  # What is left free on the disk, or a tenth of a small one.
+
+
+class Cache:
+    """Entries are compressed without loss, checksummed and written atomically, so that runs can share a folder."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.folder = settings.cache / "entries"
+        self.computed: Counter[str] = Counter()  # How many entries of each kind were not there.
+        self._limit = settings.cache_limit_gb * 1e9
+        self._used: int | None = None
+        self._lock = threading.Lock()
+
+    def get(self, kind: str, key: Any, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """Returns the entry for `key`, which is anything that JSON can hold, computing it if it is absent or damaged."""
+        path = self._path(kind, key)
+        with contextlib.suppress(OSError, ValueError, EOFError, MemoryError, zstandard.ZstdError):
+            return np.load(io.BytesIO(zstandard.decompress(path.read_bytes())))
+        value = compute()
+        with self._lock:
+            self.computed[kind] += 1
+        buffer = io.BytesIO()
+        np.save(buffer, value, allow_pickle=False)
+        content = zstandard.ZstdCompressor(level=1, write_checksum=True).compress(buffer.getbuffer())
+        with contextlib.suppress(HarrecError, OSError):  # A full or read-only disk costs only time.
+            if self._reserve(len(content)):
+                with atomic(path) as partial:
+                    partial.write_bytes(content)
+        return value
+
+    def has(self, kind: str, key: Any) -> bool:
+        return self._path(kind, key).is_file()
+
+    def sizes(self) -> dict[str, int]:
+        """The bytes that each kind of entry takes."""
+        sizes: Counter[str] = Counter()
+        for path in self.folder.glob("*/*/*"):
+            with contextlib.suppress(FileNotFoundError):  # Another run's partial file.
+                sizes[path.parent.parent.name] += path.stat().st_size
+        return dict(sizes)
+
+    def clear(self) -> None:
+        """Removes every entry. Downloaded weights stay."""
+        if self.folder.exists():
+            shutil.rmtree(self.folder)
+
+    def _path(self, kind: str, key: Any) -> Path:
+        name = digest(VERSION, key)
+        return self.folder / kind / name[:2] / f"{name[2:]}.npy.zst"
+
+    def _reserve(self, size: int) -> bool:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        if self._limit < 0:
+            disk = shutil.disk_usage(self.folder)
+            return disk.free - size > min(SPARE, disk.total / 10)
+        with self._lock:
+            if self._used is None:
+                self._used = sum(self.sizes().values())
+            fits = self._used + size <= self._limit
+            self._used += size * fits
+        return fits

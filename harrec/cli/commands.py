@@ -1,0 +1,199 @@
+"""One small function a command. Its docstring is its help. Each imports what it needs, so that help is quick."""
+
+import dataclasses
+import json
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import harrec
+from harrec import runtime
+from harrec.console import say, show, show_table
+from harrec.errors import HarrecError
+from harrec.options import Options
+from harrec.settings import Settings
+
+if TYPE_CHECKING:
+    from harrec.recognizer import Recognizer
+
+TRAINING = ("data", "run", "folder", "cache", "precision", "model", "rgb", "resnet", "training", "export")
+PREDICTING = ("folder", "cache", "precision", "rgb")
+
+
+@dataclasses.dataclass(frozen=True)
+class Call:
+    command: str
+    settings: Settings
+    given: dict[str, Any]  # The settings that the user set.
+    options: Options
+    inputs: list[str]
+
+    def recognizer(self) -> "Recognizer":
+        return harrec.load(**self.given)
+
+    def run_dir(self) -> str:
+        if not self.given.get("run_dir"):
+            raise HarrecError(f"{self.command} needs a trained run. Name its folder with --run_dir.")
+        return self.settings.run_dir
+
+    def output(self, *suffixes: str, default: str = "") -> Path | None:
+        """Checks --output before any work."""
+        if not (self.options.output or default):
+            return None
+        path = Path(self.options.output or default)
+        if path.suffix.lower() not in suffixes or (path.suffix and path.is_dir()):
+            kinds = " or ".join(suffix or "a folder" for suffix in suffixes)
+            raise HarrecError(f"--output={path} must be {kinds}.")
+        if path.exists() and any(Path(source).exists() and path.samefile(source) for source in self.inputs):
+            raise HarrecError(f"--output={path} would replace the input. Choose another name.")
+        if not next(folder for folder in path.absolute().parents if folder.exists()).is_dir():
+            raise HarrecError(f"--output={path} lies below a file. Choose another place.")
+        return path
+
+
+def train(call: Call) -> None:
+    """Checks the clips, then trains, fuses, evaluates, reports and exports. The same command resumes a stopped run."""
+    run = harrec.train(**call.given)
+    if run.metrics:
+        folder = shlex.quote(str(run.run_dir))
+        show(f"\nNext:\n  open {run.run_dir / 'report.html'} in a browser\n  harrec predict --run_dir={folder} VIDEO")
+    if call.settings.dataset == "demo":
+        from harrec.datasets.demo import FOLDER
+
+        clip = shlex.quote(str(call.settings.cache / FOLDER / "wave" / "actor00_0.mp4"))
+        show(f"  harrec explain --run_dir={shlex.quote(str(run.run_dir))} {clip} --output=why.png")
+        show("  harrec train --data_dir=YOUR_CLIPS --run_dir=runs/mine      # one folder a class")
+
+
+def check(call: Call) -> None:
+    """Opens every clip, and shows the classes, groups, split, an estimate of time and disk, and every problem."""
+    harrec.check(**call.given)
+    show("No problems were found.")
+
+
+def prepare(call: Call) -> None:
+    """Fills the cache with what training will need. It can be stopped and started again."""
+    inspection = harrec.check(**call.given)
+    runtime.start()
+    from harrec import preparation
+
+    if call.options.beam:
+        preparation.prepare_on_beam(call.settings, inspection.dataset.clips, shlex.split(call.options.beam_args))
+    else:
+        preparation.prepare_here(call.settings, inspection.dataset.clips)
+    cache(call)
+
+
+def predict(call: Call) -> int:
+    """Labels videos, or all videos in folders. --output is .json or .csv. With no run it knows Kinetics' 400 classes."""
+    from harrec import labelling
+
+    output, videos = call.output(".json", ".csv"), labelling.find_videos(call.inputs)
+    rows = labelling.label_all(call.recognizer(), videos, output)
+    return int(any("error" in row for row in rows))
+
+
+def evaluate(call: Call) -> None:
+    """Scores a saved run on other labelled clips. --output is a folder for metrics.json and predictions.csv."""
+    harrec.evaluate(**call.given | {"run_dir": call.run_dir()}, output=call.options.output)
+
+
+def export(call: Call) -> None:
+    """Writes a run's SavedModel to its saved_model/, or to --output."""
+    show(f"Wrote {harrec.export_run(call.run_dir(), call.options.output, call.settings.xla)}")
+
+
+def timeline(call: Call) -> None:
+    """Finds the actions in an untrimmed video. --output is .json, .csv, .vtt, .png or .mp4, or a folder for the first four."""
+    output = call.output(".json", ".csv", ".vtt", ".png", ".mp4", "")
+    if call.options.annotate and (output is None or output.suffix):
+        raise HarrecError("--annotate needs --output to be a folder. For the video alone, use --output=NAME.mp4.")
+    found = harrec.find_actions(call.recognizer(), call.inputs[0], window=call.options.window, hop=call.options.hop)
+    rows = ((f"{s.start:.2f}", f"{s.end:.2f}", s.label, f"{s.confidence:.0%}") for s in found.segments)
+    show_table(("start, s", "end, s", "label", "confidence"), rows)
+    if output:
+        from harrec.timeline_files import write_timeline
+
+        suffixes = (".json", ".csv", ".vtt", ".png", *[".mp4"] * call.options.annotate)
+        named = [output / f"{Path(call.inputs[0]).stem}.timeline{suffix}" for suffix in suffixes]
+        for path in [output] if output.suffix else named:
+            write_timeline(found, path)
+            say(f"Wrote {path}")
+
+
+def live(call: Call) -> None:
+    """Labels a camera (by its number), a stream URL, or a file at its own pace, as JSON lines. Ctrl-C ends it."""
+    recognizer = call.recognizer()
+    from harrec.live import watch
+
+    for line in watch(recognizer, call.inputs[0], call.options.window, call.options.hop):
+        print(json.dumps(line), flush=True)
+
+
+def explain(call: Call) -> None:
+    """Draws frames, masks, flow, enhanced flow, and each stream's Grad-CAM and vote. --output is .png or .mp4."""
+    output = call.output(".png", ".mp4", default="explanation.png")
+    harrec.explain_video(call.recognizer(), call.inputs[0], output)
+    show(f"Wrote {output}")
+
+
+def features(call: Call) -> None:
+    """Writes each stream's features as .npz, one row a clip or, with --window, a window. It needs no run."""
+    from harrec import labelling
+
+    output, videos = call.output(".npz", default="features.npz"), labelling.find_videos(call.inputs)
+    runtime.start()
+    from harrec import embeddings
+
+    if call.given.get("run_dir"):
+        streams = harrec.load(call.settings.run_dir, precision=call.settings.precision).streams
+    else:
+        streams = embeddings.untrained_streams(call.settings)
+    assert output
+    embeddings.write(output, embeddings.extract(streams, videos, call.options.window, call.options.hop))
+    show(f"Wrote {output}")
+
+
+def reproduce(call: Call) -> None:
+    """Reruns paper 1's grid (--streams=rgb,flow) or paper 2's (--streams=resnet), and writes their tables."""
+    grid = {name: getattr(call.options, name) for name in ("alphas", "pretraining", "dry_run")}
+    folder = harrec.reproduce(**call.given, **grid)
+    if not call.options.dry_run:
+        show(f"The tables are in {folder}")
+
+
+def cache(call: Call) -> None:
+    """Shows the cache's size, or clears it."""
+    from harrec.cache import Cache
+
+    store = Cache(call.settings)
+    if call.options.clear:
+        store.clear()
+    sizes = store.sizes()
+    rows = [*sorted(sizes.items()), ("total", sum(sizes.values()))]
+    show(f"Cache: {store.folder}")
+    show_table(("entries", "MB"), ((kind, f"{size / 1e6:,.1f}") for kind, size in rows))
+
+
+@dataclasses.dataclass(frozen=True)
+class Command:
+    run: Callable[[Call], int | None]
+    topics: tuple[str, ...]  # Which flags it takes.
+    inputs: str = ""
+
+
+COMMANDS = {
+    "train": Command(train, TRAINING),
+    "check": Command(check, TRAINING),
+    "prepare": Command(prepare, (*TRAINING, "prepare")),
+    "predict": Command(predict, (*PREDICTING, "output"), "VIDEO_OR_FOLDER..."),
+    "evaluate": Command(evaluate, ("data", "folder", "cache", "precision", "output")),
+    "export": Command(export, ("folder", "cache", "export", "output")),
+    "timeline": Command(timeline, (*PREDICTING, "windows", "timeline", "output"), "VIDEO"),
+    "live": Command(live, (*PREDICTING, "windows"), "SOURCE"),
+    "explain": Command(explain, (*PREDICTING, "output"), "VIDEO"),
+    "features": Command(features, (*PREDICTING, "model", "resnet", "windows", "output"), "VIDEO_OR_FOLDER..."),
+    "reproduce": Command(reproduce, (*TRAINING, "reproduce")),
+    "cache": Command(cache, ("cache", "clear")),
+}

@@ -1,0 +1,148 @@
+"""From settings to a checked data set and its protocol, with every problem found at once."""
+
+import dataclasses
+from collections import defaultdict
+from pathlib import Path
+
+from harrec.cache import Cache
+from harrec.datasets import archives, demo, grouping, protocols
+from harrec.datasets.catalog import CATALOG
+from harrec.datasets.clips import Dataset, Protocol
+from harrec.datasets.folders import read_folders
+from harrec.datasets.listing import Listing, some
+from harrec.datasets.manifest import read_manifest
+from harrec.datasets.probing import probe_all
+from harrec.errors import HarrecError, suggest
+from harrec.settings import DATASETS, Settings
+
+FEW_CLIPS = 5
+MOST_SHOWN = 100
+
+
+@dataclasses.dataclass(frozen=True)
+class Inspection:
+    dataset: Dataset
+    protocol: Protocol | None
+    problems: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    def require(self) -> None:
+        """Raises one error that lists every problem."""
+        if self.problems:
+            lines = [f"  - {problem}" for problem in self.problems[:MOST_SHOWN]]
+            if len(self.problems) > MOST_SHOWN:
+                lines.append(f"  - ... and {len(self.problems) - MOST_SHOWN - 1} more.\n  - {self.problems[-1]}")
+            raise HarrecError("\n".join(["These must be put right first:", *lines]))
+
+
+def inspect(settings: Settings, split: bool = True) -> Inspection:
+    """With `split` false, the clips are only to be scored, so classes may be few or small."""
+    listing = _list(settings)
+    if settings.group_pattern:
+        grouping.apply_pattern(listing, settings.group_pattern)
+    grouped = any(clip.group for clip in listing.clips)
+    _check_columns(listing, grouped)
+    readable, unreadable = probe_all(listing.clips, Cache(settings))
+    unreadable += [(name, "the official list names it, but there is no such file.") for name in listing.missing]
+    clips, copies = grouping.settle_duplicates(readable, listing)
+    credit = CATALOG[settings.dataset].credit if settings.dataset in CATALOG else ""
+    name = settings.dataset if settings.dataset in DATASETS else "manifest"
+    dataset = Dataset(name, tuple(clips), tuple(sorted({c.label for c in clips})), (*unreadable, *copies), credit)
+    for label in sorted({clip.label for clip in listing.clips} - set(dataset.classes)):
+        listing.notes.append(f"The class {label} has no readable clip, so it is left out.")
+    protocol = None
+    if not clips:
+        listing.problems.append(
+            f"No usable clips were found for --dataset={settings.dataset} in --data_dir={settings.data_dir}. "
+            "Your own clips go in one folder a class."
+        )
+    elif split and _check_classes(dataset, listing, settings):
+        protocol = _split(dataset, listing, settings, grouped)
+    if unreadable and settings.skip_unreadable:
+        listing.notes.append(f"{len(unreadable)} unreadable clips are skipped: {some([n for n, _ in unreadable])}.")
+    elif unreadable:
+        listing.problems += [f"{name}: {reason}" for name, reason in unreadable]
+        listing.problems.append(
+            f"{len(unreadable)} clips are missing or unreadable. --skip_unreadable leaves them out."
+        )
+    return Inspection(dataset, protocol, tuple(listing.problems), tuple(listing.notes))
+
+
+def _list(settings: Settings) -> Listing:
+    root = Path(settings.data_dir)
+    if settings.download and settings.dataset not in CATALOG:
+        raise HarrecError(f"--download needs --dataset to be one of {', '.join(CATALOG)}.")
+    if settings.dataset == "demo":
+        return demo.read_demo(settings.cache)
+    if settings.dataset not in DATASETS:
+        return read_manifest(Path(settings.dataset), root if settings.data_dir else None)
+    if not settings.data_dir:
+        raise HarrecError("Name the folder of clips with --data_dir, or try --dataset=demo. See harrec --help.")
+    if settings.download:
+        archives.fetch(CATALOG[settings.dataset], root)
+    if not root.is_dir():
+        raise HarrecError(f"--data_dir={root} is not a folder. Check the path. A manifest goes in --dataset.")
+    if settings.dataset == "folders":
+        return read_folders(root)
+    published = CATALOG[settings.dataset]
+    listing = published.read(root, settings)
+    if published.clips not in (None, len(listing.clips)):
+        listing.notes.append(f"The published data set has {published.clips} clips, and {len(listing.clips)} are here.")
+    return listing
+
+
+def _check_columns(listing: Listing, grouped: bool) -> None:
+    for column in ("label", "group"):
+        spellings = defaultdict(set)
+        for clip in listing.clips:
+            spellings[getattr(clip, column).casefold()].add(getattr(clip, column))
+        listing.problems += [
+            f"The {column}s {' and '.join(sorted(same))} differ only in case. Spell them alike, or rename one."
+            for same in spellings.values()
+            if len(same) > 1 and not listing.official
+        ]
+    if any(clip.split for clip in listing.clips) and (blank := [c.name for c in listing.clips if not c.split]):
+        listing.problems.append(f"Some clips have a split, but not {some(blank)}. Give one to all or to none.")
+    if grouped and (blank := [clip.name for clip in listing.clips if not clip.group]):
+        listing.notes.append(f"Each of these has no group, so its file is one: {some(blank)}.")
+
+
+def _check_classes(dataset: Dataset, listing: Listing, settings: Settings) -> bool:
+    """Returns whether the clips can be split."""
+    found = len(listing.problems)
+    if len(dataset.classes) < 2:
+        listing.problems.append(
+            f"There is only the class {dataset.classes[0]}. Point --data_dir at the folder that holds the class "
+            "folders, or add a class of other footage and name it with --background_class."
+        )
+    if settings.background_class and settings.background_class not in dataset.classes:
+        listing.problems.append(
+            f"--background_class={settings.background_class} is not one of {some(list(dataset.classes))}."
+            f"{suggest(settings.background_class, dataset.classes)}"
+        )
+    groups = defaultdict(list)
+    for clip in dataset.clips:
+        groups[clip.label].append(clip.group)
+    for label, names in groups.items():
+        if len(set(names)) == 1 and not any(c.split in ("val", "test") for c in dataset.clips):
+            listing.problems.append(
+                f"The class {label} has only one {'clip' if len(names) == 1 else 'group or recording'}, so it cannot "
+                "be both learnt and tested. Add another, or remove the class."
+            )
+        elif len(names) < FEW_CLIPS:
+            listing.notes.append(f"The class {label} has only {len(names)} clips, so its figures will be rough.")
+    return len(listing.problems) == found
+
+
+def _split(dataset: Dataset, listing: Listing, settings: Settings, grouped: bool) -> Protocol:
+    protocol, labels = protocols.choose(dataset, listing, settings), dataset.labels
+    for fold in protocol.folds:
+        absent = [dataset.classes[i] for i in sorted(set(labels[list(fold.test)]) - set(labels[list(fold.train)]))]
+        if len(set(labels[list(fold.train)])) < 2 or not fold.test:
+            listing.problems.append(f"The split {fold.name} needs test clips, and two classes to train on. Add clips.")
+        elif absent:
+            (listing.problems if protocol.name == "given_split" else listing.notes).append(
+                f"The split {fold.name} tests {some(absent)}, but has no such clip to train on. Add some."
+            )
+    caveats = [*protocol.caveats, *[demo.CAVEAT] * (settings.dataset == "demo"), *[grouping.NO_GROUPS] * (not grouped)]
+    return dataclasses.replace(protocol, caveats=tuple(caveats))

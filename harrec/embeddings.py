@@ -1,0 +1,41 @@
+"""The streams' features for other tools, by clip or by window."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from harrec.console import track
+from harrec.files import atomic
+from harrec.recognizer import Source, as_video
+from harrec.runtime import this_machine
+from harrec.settings import Settings
+from harrec.streams.base import Stream
+from harrec.streams.factory import start_stream
+from harrec.streams.windows import embed_windows, slide, window_span
+
+
+def untrained_streams(settings: Settings) -> tuple[Stream, ...]:
+    return tuple(start_stream(name, settings, this_machine(settings.precision)) for name in settings.streams)
+
+
+def extract(streams: Sequence[Stream], sources: Sequence[Source], window: float, hop: float) -> dict[str, np.ndarray]:
+    """Gives "path", "start" and "end" `[N]`, and each stream's mean features `[N, D]` under its name."""
+    columns: dict[str, list] = defaultdict(list)
+    for number, source in enumerate(track(sources, "Extracting features")):
+        video = as_video(source)
+        windows = slide(video, window or 2 * hop, hop) if window or hop else [(0, len(video.times))]
+        for features, each in zip(embed_windows(streams, video, windows), windows, strict=True):
+            start, end = window_span(video, each)
+            name = str(source if isinstance(source, str | os.PathLike) else number)
+            row = {"path": name, "start": start, "end": end} | {k: np.mean(rows, 0) for k, rows in features.items()}
+            for key, value in row.items():
+                columns[key].append(value)
+    return {name: np.array(values) for name, values in columns.items()}
+
+
+def write(path: Path, arrays: dict[str, np.ndarray]) -> None:
+    with atomic(path) as partial, partial.open("wb") as file:
+        np.savez(file, **arrays)  # type: ignore[arg-type]

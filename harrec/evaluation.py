@@ -1,0 +1,59 @@
+"""Score a saved run on other labelled clips."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from harrec import results, run_folder, saving
+from harrec.console import track
+from harrec.datasets.clips import Dataset, Fold, Protocol
+from harrec.datasets.listing import some
+from harrec.errors import HarrecError, suggest
+from harrec.files import write_json
+from harrec.fusion import fuse, fusion_weights
+from harrec.recognizer import Recognizer
+from harrec.video.reader import FileVideo
+
+
+def evaluate(recognizer: Recognizer, run_dir: Path, dataset: Dataset, output: Path | None) -> dict[str, Any]:
+    """Classes are matched by name. Where the clips come with a split, only its test side is scored."""
+    if strange := [name for name in dataset.classes if name not in recognizer.classes]:
+        raise HarrecError(
+            f"The run in {run_dir} does not know the class {some(strange)}. Rename or remove it."
+            f"{suggest(strange[0], recognizer.classes)}"
+        )
+    dataset = dataclasses.replace(dataset, classes=recognizer.classes)
+    side = next((side for side in ("test", "val") if any(clip.split == side for clip in dataset.clips)), None)
+    tested = tuple(i for i, clip in enumerate(dataset.clips) if side in (None, clip.split))
+    clips = [dataset.clips[i] for i in tested]
+
+    recordings, groups = saving.trained_on(run_dir)
+    trained_on = [clip.recording in recordings for clip in clips]
+    familiar = sum(clip.group in groups and not known for clip, known in zip(clips, trained_on, strict=True))
+    caveats = {
+        "The run was trained on {} of these clips, or on their recordings, so the score flatters.": sum(trained_on),
+        "{} new clips belong to groups that the run was trained on, so the score may flatter.": familiar,
+    }
+    description = f"The saved recogniser scored {f'the {side} clips' if side else 'every clip'}, and was not changed."
+    warnings = tuple(text.format(count) for text, count in caveats.items() if count)
+    protocol = Protocol("saved_run", description, (Fold("all", (), tested),), False, warnings)
+
+    found = [recognizer.predict(FileVideo(clip.path, clip.start, clip.end)) for clip in track(clips, "Scoring")]
+    streams = {s.name: np.array([list(each.streams[s.name].values()) for each in found]) for s in recognizer.streams}
+    fused = {
+        kind: fuse(
+            list(streams.values()), fusion_weights(recognizer.weights, kind), recognizer.settings.fusion_scores
+        ).numpy()
+        for kind in results.FUSIONS
+    }
+    scores = results.Scores(dataset, protocol, streams, fused, dict(zip(streams, recognizer.weights, strict=True)))
+    metrics = results.describe(scores, recognizer.settings.fusion)
+    metrics["trained_on"] = [clip.name for clip, known in zip(clips, trained_on, strict=True) if known]
+    metrics["unknown"] = sum(each.unknown for each in found)
+    if output:
+        extra = {"unknown": [each.unknown for each in found], "trained_on": trained_on}
+        results.write_predictions(output / run_folder.PREDICTIONS, scores, recognizer.settings.fusion, extra)
+        write_json(output / run_folder.METRICS, metrics)
+    return metrics

@@ -1,0 +1,92 @@
+"""Paper 2's fusion of two sets of features by canonical correlation analysis."""
+
+from collections.abc import Iterator
+from numbers import Integral, Real
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import linalg
+from sklearn.base import BaseEstimator, TransformerMixin, _fit_context
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+RANK_TOLERANCE = 1e-6  # Directions with less than this share of the largest variance are dropped, as in ccaFuse.
+BLOCK = 4096
+
+
+class CCAFusion(TransformerMixin, BaseEstimator):
+    """Projects two views onto their canonical directions, in closed form, and joins the projections.
+
+    The views lie side by side in `X`; the first has `split` columns (default: half). Each view's covariance C is shrunk
+    to `(1 - regularization) C + regularization v I`, where v is its mean variance. With no shrinkage, a view that is an
+    affine function of the other, as ResNet's FC is of GAP, makes every correlation 1 and the two projections equal.
+
+    After `fit`: `correlations_`, descending, and `mean_` and `projection_`; the result is `(X - mean_) @ projection_`.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "split": [Interval(Integral, 1, None, closed="left"), None],
+        "n_components": [Interval(Integral, 1, None, closed="left"), None],
+        "regularization": [Interval(Real, 0, 1, closed="both")],
+        "fusion": [StrOptions({"concat", "sum"})],
+    }
+
+    def __init__(
+        self,
+        split: int | None = None,
+        n_components: int | None = None,
+        regularization: float = 0.9,
+        fusion: str = "concat",
+    ) -> None:
+        self.split = split
+        self.n_components = n_components
+        self.regularization = regularization
+        self.fusion = fusion
+
+    @_fit_context(prefer_skip_nested_validation=True)
+    def fit(self, X: Any, y: Any = None) -> "CCAFusion":
+        X = validate_data(self, X, dtype=[np.float64, np.float32], ensure_min_samples=2, ensure_min_features=2)
+        split = self.split or X.shape[1] // 2
+        if split >= X.shape[1]:
+            raise ValueError(f"split={split} leaves none of the {X.shape[1]} features for the second view.")
+        self.mean_ = X.mean(0, dtype=np.float64)
+        if len(X) < X.shape[1] - split or len(X) < split:
+            centred = (X - self.mean_) / np.sqrt(len(X) - 1)
+            first, second = (self._whiten_wide(view) for view in np.hsplit(centred, [split]))
+            cross = (centred[:, :split] @ first).T @ (centred[:, split:] @ second)
+        else:
+            covariance = sum(block.T @ block for block in self._centred_blocks(X)) / (len(X) - 1)
+            first, second = self._whiten(covariance[:split, :split]), self._whiten(covariance[split:, split:])
+            cross = first.T @ covariance[:split, split:] @ second
+        left, correlations, right = linalg.svd(cross, full_matrices=False)
+        kept = slice(self.n_components)
+        first, second = first @ left[:, kept], second @ right[kept].T
+        signs = np.where(first.max(0) >= -first.min(0), 1, -1)  # The SVD leaves each pair's sign open.
+        pair = first * signs, second * signs
+        self.projection_ = linalg.block_diag(*pair) if self.fusion == "concat" else np.vstack(pair)
+        self.correlations_ = np.minimum(correlations[kept], 1)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
+        return np.vstack([block @ self.projection_ for block in self._centred_blocks(X)])
+
+    def _centred_blocks(self, X: np.ndarray) -> Iterator[np.ndarray]:
+        return (X[start : start + BLOCK] - self.mean_ for start in range(0, len(X), BLOCK))
+
+    def _whiten(self, covariance: np.ndarray) -> np.ndarray:
+        variances, directions = linalg.eigh(covariance, driver="evd")
+        kept, scales = self._scales(variances, len(covariance))
+        return directions[:, kept] * scales
+
+    def _whiten_wide(self, view: np.ndarray) -> np.ndarray:
+        """The same from the samples' Gram matrix, which is the smaller when there are more features than samples."""
+        variances, loadings = linalg.eigh(view @ view.T, driver="evd")
+        kept, scales = self._scales(variances, view.shape[1])
+        return view.T @ (loadings[:, kept] * (scales / np.sqrt(np.maximum(variances[kept], 1e-30))))
+
+    def _scales(self, variances: np.ndarray, features: int) -> tuple[np.ndarray, np.ndarray]:
+        kept = variances >= min(variances[-1], max(RANK_TOLERANCE * variances[-1], 1e-30))
+        shrunk = (1 - self.regularization) * variances[kept] + self.regularization * variances.sum() / features
+        return kept, 1 / np.sqrt(np.maximum(shrunk, 1e-30))

@@ -1,0 +1,83 @@
+"""Paper 2's selection of features by Shannon entropy, with Fine KNN as the fitness."""
+
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import stats
+from sklearn.base import BaseEstimator, _fit_context
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils._param_validation import Interval
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from harrec.datasets.splitting import grouped_parts
+
+BLOCK = 256  # Rows whose distances to all others are held at once.
+
+
+class EntropySelector(SelectorMixin, BaseEstimator):
+    """Keeps the features whose entropy is at least a threshold.
+
+    A feature's entropy is that of its histogram, with `bins` equal bins over its range. Iteration i of `n_iter` tries
+    the threshold that drops the share i / n_iter of the features. Its fitness is the accuracy of 1-nearest-neighbour on
+    standardised features over `cv` folds, which keep `groups` whole. The best wins, and of equals the smallest set.
+
+    After `fit`: `entropies_`, `thresholds_` and their `scores_`, and the chosen `threshold_`.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "n_iter": [Interval(Integral, 1, None, closed="left")],
+        "bins": [Interval(Integral, 2, None, closed="left")],
+        "cv": [Interval(Integral, 2, None, closed="left")],
+        "random_state": [Interval(Integral, 0, None, closed="left")],
+    }
+
+    def __init__(self, n_iter: int = 20, bins: int = 32, cv: int = 5, random_state: int = 0) -> None:
+        self.n_iter = n_iter
+        self.bins = bins
+        self.cv = cv
+        self.random_state = random_state
+
+    @_fit_context(prefer_skip_nested_validation=True)
+    def fit(self, X: Any, y: Any, groups: Any = None) -> "EntropySelector":
+        X, y = validate_data(self, X, y, dtype=[np.float64, np.float32], ensure_min_samples=2)
+        check_classification_targets(y)
+        labels = np.unique(y, return_inverse=True)[1]
+        self.entropies_ = np.array([stats.entropy(np.histogram(column, self.bins)[0], base=2) for column in X.T])
+        self.thresholds_ = np.sort(self.entropies_)[np.arange(self.n_iter) * X.shape[1] // self.n_iter]
+        self.parts_ = grouped_parts(labels, np.arange(len(X)) if groups is None else groups, self.cv, self.random_state)
+        order = np.argsort(-self.entropies_, kind="stable")
+        sizes = (self.entropies_ >= self.thresholds_[:, None]).sum(1)
+        ranked = ((X - X.mean(0)) / np.where(X.std(0) > 0, X.std(0), 1)).astype(np.float32)[:, order]
+        self.scores_ = _nested_accuracies(ranked, labels, self.parts_, sizes[::-1])[::-1]
+        self.threshold_ = self.thresholds_[np.flatnonzero(self.scores_ == self.scores_.max())[-1]]
+        return self
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.entropies_ >= self.threshold_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+def _nested_accuracies(X: np.ndarray, labels: np.ndarray, parts: list[np.ndarray], sizes: np.ndarray) -> np.ndarray:
+    """1-NN's accuracy on the first `size` columns, for each of the ascending `sizes`.
+
+    The sets are nested, so each one's distances are the last one's plus those of its new columns.
+    """
+    correct = np.zeros(len(sizes))
+    for part in parts:
+        others = np.delete(np.arange(len(X)), part)
+        slabs = np.hsplit(X[others], sizes)[:-1]
+        # With a last column of -|z|^2 / 2, one product gives x.z - |z|^2 / 2, which is highest for the nearest z.
+        slabs = [np.column_stack([slab, -0.5 * np.square(slab).sum(1)]) for slab in slabs]
+        for rows in np.array_split(part, -(-len(part) // BLOCK)):
+            nearness = np.zeros((len(rows), len(others)), np.float32)
+            for i, (query, slab) in enumerate(zip(np.hsplit(X[rows], sizes)[:-1], slabs, strict=True)):
+                nearness += np.column_stack([query, np.ones(len(rows), np.float32)]) @ slab.T
+                correct[i] += np.sum(labels[others[nearness.argmax(1)]] == labels[rows])
+    return correct / len(X)

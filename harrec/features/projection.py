@@ -1,0 +1,38 @@
+"""CCA, selection and standardisation, fitted as a pipeline and folded into one matrix."""
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+
+from harrec.features.cca import CCAFusion
+from harrec.features.entropy import EntropySelector
+from harrec.settings import Settings
+
+ABLATIONS = {
+    "gap": "GAP",
+    "fc": "FC",
+    "concatenation": "GAP and FC concatenated",
+    "cca": "CCA",
+    "cca_selected": "CCA with selection",
+}
+FRAMES_A_PAIR = 16
+
+
+def fit_projection(
+    variant: str, features: np.ndarray, labels: np.ndarray, groups: np.ndarray, gap_width: int, settings: Settings
+) -> tuple[dict[str, np.ndarray], dict[str, int]]:
+    """Fits one of `ABLATIONS` on rows of GAP then FC. Gives `mean` and `projection`, and the widths on the way."""
+    if variant.startswith("cca"):
+        pairs = settings.cca_components or max(len(features) // FRAMES_A_PAIR, 2 * len(set(labels)))
+        steps = [("cca", CCAFusion(gap_width, pairs, settings.cca_regularization, settings.cca_fusion))]
+        if variant == "cca_selected":
+            steps.append(("selection", EntropySelector(random_state=settings.seed)))
+        extra = {"selection__groups": groups} if len(steps) > 1 else {}
+        fitted = Pipeline([*steps, ("scale", StandardScaler())]).fit(features, labels, **extra)
+        fused = fitted["cca"].projection_
+        projection = (fitted["selection"].transform(fused) if extra else fused) / fitted["scale"].scale_
+    else:
+        columns = {"gap": slice(gap_width), "fc": slice(gap_width, None), "concatenation": slice(None)}[variant]
+        projection = fused = np.diag(1 / StandardScaler().fit(features).scale_)[:, columns]
+    arrays = {"mean": features.mean(0, np.float64).astype(np.float32), "projection": projection.astype(np.float32)}
+    return arrays, {"fused_features": fused.shape[1], "selected_features": projection.shape[1]}

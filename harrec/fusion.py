@@ -1,0 +1,26 @@
+"""Paper 1's fusion of the streams' scores."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import tensorflow as tf
+
+SMALLEST = 1e-30
+
+
+def fusion_weights(accuracies: Sequence[float], fusion: str) -> np.ndarray:
+    """Each stream's validation accuracy, or ones for averaged fusion and where no stream got a clip right."""
+    return np.array(accuracies, float) if fusion == "weighted" and any(accuracies) else np.ones(len(accuracies))
+
+
+def fuse(probabilities: Sequence[tf.Tensor], weights: Sequence[float] | np.ndarray, scores: str) -> tf.Tensor:
+    """Equation 2 for any number of streams, each `[..., classes]`: the sum of weight times score.
+
+    The paper does not say whether a score is a probability or a logit; `scores` does. The sum is divided by the
+    weights' total, which changes no ranking and makes the result a distribution.
+    """
+    stacked = tf.cast(tf.stack(list(probabilities), -1), tf.float32)
+    shares = tf.constant(np.divide(weights, np.sum(weights)), tf.float32)
+    if scores == "logits":
+        return tf.nn.softmax(tf.reduce_sum(tf.math.log(tf.maximum(stacked, SMALLEST)) * shares, -1))
+    return tf.reduce_sum(stacked * shares, -1)

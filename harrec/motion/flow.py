@@ -1,0 +1,96 @@
+"""Optical flow between pairs of frames, by one of three solvers, and its 8-bit form."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import cv2
+import numpy as np
+import tensorflow as tf
+
+from harrec.errors import HarrecError
+from harrec.motion import tvl1
+from harrec.runtime import Machine
+
+Solver = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]  # Two grey float32 `[N, H, W]` to flow `[N, H, W, 2]` in pixels.
+
+BOUND, ZERO, LEVELS = 20, 128, 127
+# Each side is padded to one of these, so XLA compiles for few shapes whatever the clips' sizes are.
+SIDES = (32, 64, 128, 160, 224, 256, 352, 512, 768, 1088, 1536, 2176, 4096, 8192)
+PAIRS_A_CALL = {"cpu": 1, "gpu": 16}  # On a CPU one pair's fields stay in the cache.
+
+
+def make_solver(name: str, machine: Machine) -> Solver:
+    if name == "tvl1":
+        return functools.partial(solve_tvl1, machine=machine)
+    if name == "opencv" and not hasattr(cv2, "optflow"):
+        raise HarrecError(
+            "--flow=opencv needs cv2.optflow. Install opencv-contrib-python-headless as the only OpenCV package, "
+            "or use --flow=tvl1."
+        )
+    create: dict[str, Callable[[], Any]] = {
+        "opencv": lambda: cv2.optflow.DualTVL1OpticalFlow.create(),
+        "dis": lambda: cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM),
+    }
+    return functools.partial(_solve_opencv, create[name])
+
+
+def solve_tvl1(first: tf.Tensor, second: tf.Tensor, machine: Machine) -> tf.Tensor:
+    count, height, width = tf.unstack(tf.shape(first), 3)
+    batch = PAIRS_A_CALL[machine.device]
+    padded = tf.gather(SIDES, tf.searchsorted(SIDES, tf.stack([height, width])))
+    size = tf.cast(tf.stack([height, width]), tf.float32)
+
+    def solve(start: tf.Tensor) -> tf.Tensor:
+        pair = (_repeat_edges(x[start : start + batch], [batch, padded[0], padded[1]]) for x in (first, second))
+        return _compiled(batch, machine.xla)(*pair, size)[:, :height, :width]
+
+    flows = tf.map_fn(solve, tf.range(0, count, batch), fn_output_signature=tf.float32, parallel_iterations=8)
+    return tf.reshape(flows, [-1, height, width, 2])[:count]
+
+
+@functools.cache
+def traced_tvl1(machine: Machine) -> Solver:
+    return tf.function(make_solver("tvl1", machine), [tf.TensorSpec([None, None, None])] * 2, autograph=False)
+
+
+def to_grey(frames: tf.Tensor) -> tf.Tensor:
+    """uint8 RGB `[..., 3]` to float32 luma `[...]` in 0..255."""
+    red, green, blue = tf.unstack(tf.cast(frames, tf.float32), 3, axis=-1)
+    return 0.299 * red + 0.587 * green + 0.114 * blue
+
+
+def quantize(flow: tf.Tensor) -> tf.Tensor:
+    """Pixels to uint8: -20 is 1 and 20 is 255. No motion, give or take 0.08 pixels, is 128, as equation 1 assumes."""
+    return tf.cast(tf.round(tf.clip_by_value(flow, -BOUND, BOUND) * (LEVELS / BOUND)) + ZERO, tf.uint8)
+
+
+def dequantize(flow: tf.Tensor) -> tf.Tensor:
+    """uint8 to float32 in units of the bound, about -1..1."""
+    return (tf.cast(flow, tf.float32) - ZERO) / LEVELS
+
+
+@functools.cache
+def _compiled(batch: int, xla: bool) -> Callable[..., tf.Tensor]:
+    image = tf.TensorSpec([batch, None, None])
+    return tf.function(tvl1.solve, [image, image, tf.TensorSpec([2])], jit_compile=xla, autograph=False)
+
+
+def _repeat_edges(images: tf.Tensor, shape: list[Any]) -> tf.Tensor:
+    def repeat() -> tf.Tensor:
+        x = images
+        for axis, side in enumerate(shape):
+            x = tf.gather(x, tf.minimum(tf.range(side), tf.shape(x)[axis] - 1), axis=axis)
+        return x
+
+    same = tf.reduce_all(tf.shape(images) == shape)
+    return tf.ensure_shape(tf.cond(same, lambda: images, repeat), [shape[0], None, None])
+
+
+def _solve_opencv(create: Callable[[], Any], first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
+    def solve(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        solver = create()  # One a call: it keeps state, and is not thread-safe.
+        pairs = zip(*(np.rint(x).astype(np.uint8) for x in (first, second)), strict=True)
+        return np.stack([solver.calc(a, b, None) for a, b in pairs])
+
+    return tf.ensure_shape(tf.numpy_function(solve, [first, second], tf.float32), [None, None, None, 2])

@@ -1,0 +1,76 @@
+"""Paper 1's grid: four alphas, with and without pretraining. Each cell is fused both ways."""
+
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+
+from harrec import results, run_folder
+from harrec.console import show, show_table
+from harrec.datasets.check import Inspection
+from harrec.datasets.clips import Dataset, Protocol
+from harrec.estimate import duration, estimate
+from harrec.experiment import claim
+from harrec.options import Options
+from harrec.report.page import enhancement_figure
+from harrec.reproduction.paper1_tables import Cells, write_all
+from harrec.settings import Settings
+from harrec.streams.extraction import start_extractors
+from harrec.training.distribution import is_chief, strategy
+from harrec.training.folds import finished_folds, fit_folds
+
+SCRATCH_RATE = 10  # From scratch, the learning rate is this many times --learning_rate.
+
+
+def reproduce(settings: Settings, inspection: Inspection, grid: Options) -> None:
+    dataset, protocol = inspection.dataset, inspection.protocol
+    assert protocol
+    jobs = {}
+    for start, alpha in itertools.product(grid.pretraining, grid.alphas):
+        jobs |= {_place(start, name, alpha): _settings(settings, start, name, alpha) for name in settings.streams}
+    _show_grid(jobs, dataset, protocol)
+    if grid.dry_run:
+        return
+    strategy()
+    extractors = start_extractors(settings)
+    # Any subset of the splits may be run into one folder.
+    with claim(settings.replace(splits=()), dataset, extractors) as folder:
+        tables, work = folder / run_folder.TABLES, folder / run_folder.WORK
+        if is_chief():
+            enhancement_figure(extractors["flow"], dataset.clips[0], (0.1, 0.3), tables / "figure4.png")
+        extractors.clear()
+        for place, job in jobs.items():
+            (extractor,) = start_extractors(job).values()
+            fit_folds(extractor, dataset, protocol, work / place)
+            if is_chief() and job.streams == ("flow",):
+                write_all(tables, _finished(work, settings, dataset, protocol, grid.alphas))
+
+
+def _place(start: str, stream: str, alpha: float) -> str:
+    """The RGB stream knows no alpha, so it trains once."""
+    return f"{start}/rgb" if stream == "rgb" else f"{start}/flow-{alpha:g}"
+
+
+def _settings(settings: Settings, start: str, stream: str, alpha: float) -> Settings:
+    job = settings.replace(streams=stream, alpha=alpha)
+    if start == "pretrained":
+        return job
+    rate = min(settings.learning_rate * SCRATCH_RATE, max(settings.learning_rate, 0.1))
+    return job.replace(rgb_weights="none", flow_weights="none", finetune="all", learning_rate=rate)
+
+
+def _show_grid(jobs: dict[str, Settings], dataset: Dataset, protocol: Protocol) -> None:
+    estimates = {place: estimate(job, dataset.clips, protocol) for place, job in jobs.items()}
+    seconds = {place: each.preparing + each.training for place, each in estimates.items()}
+    rows = ((place, job.finetune, len(protocol.folds), duration(seconds[place])) for place, job in jobs.items())
+    show_table(("stream", "trains", "splits", "at most, on this CPU"), rows)
+    show(f"In all, at most about {duration(sum(seconds.values()))}. What is finished or cached is not done again.")
+
+
+def _finished(work: Path, settings: Settings, dataset: Dataset, protocol: Protocol, alphas: Sequence[float]) -> Cells:
+    """Every cell whose splits are all done, by this call or an earlier one."""
+    cells = {}
+    for start, alpha in itertools.product(Options().pretraining, sorted({*Options().alphas, *alphas})):
+        outcomes = {name: finished_folds(work / _place(start, name, alpha), protocol) for name in settings.streams}
+        if all(len(each) == len(protocol.folds) for each in outcomes.values()):
+            cells[start, alpha] = results.pool(dataset, protocol, outcomes, settings)
+    return cells

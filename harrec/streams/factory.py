@@ -1,0 +1,41 @@
+"""Make a stream with the weights that the settings name."""
+
+from typing import Any
+
+from harrec.networks.deeplab import DeepLabV3
+from harrec.runtime import Machine
+from harrec.settings import Settings
+from harrec.streams.base import Stream
+from harrec.streams.i3d import FlowStream, RGBStream
+from harrec.streams.resnet import ResNetStream
+from harrec.weights import deeplab, i3d, resnet, tensors
+
+KINDS: dict[str, type[Stream]] = {"rgb": RGBStream, "flow": FlowStream, "resnet": ResNetStream}
+
+DEEPMIND_POOLING = {"blocks": ["Mixed_5c"], "pooling": "average"}
+FROZEN_POOLING = {"blocks": ["Mixed_4f", "Mixed_5c"], "pooling": "root_peak"}
+PUBLISHED_FLOW = {"gap": 1 / 25, "gain": 1.0}  # What DeepMind's flow checkpoints were trained on.
+OWN_FLOW = {"gap": 2 / 25, "gain": 3.0}  # For weights that never saw flow: it fills more of their input range.
+
+
+def start_stream(name: str, settings: Settings, machine: Machine) -> Stream:
+    source = getattr(settings, f"{name}_weights")
+    if source == "from_rgb" and settings.rgb_weights == "none":
+        source = "none"
+    traits: dict[str, Any]
+    if name == "resnet":
+        arrays, convention = (None, "huggingface") if source == "none" else resnet.load(settings)
+        traits = {"convention": convention}
+    else:
+        arrays = None if source == "none" else i3d.load(name, settings).backbone
+        traits = DEEPMIND_POOLING if settings.tunes(name) else FROZEN_POOLING
+        if name == "flow":
+            traits = traits | (OWN_FLOW if source in ("from_rgb", "none") else PUBLISHED_FLOW)
+    stream = KINDS[name](settings, traits | {"pretrained": arrays is not None}, machine)
+    if arrays is None:
+        tensors.randomize(stream.backbone, settings.seed)
+    else:
+        tensors.assign(stream.backbone, arrays, f"--{name}_weights={source}")
+    if isinstance(segmenter := stream.networks.get("segmenter"), DeepLabV3):
+        deeplab.load_into(segmenter, settings)
+    return stream

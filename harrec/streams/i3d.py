@@ -1,0 +1,119 @@
+"""Paper 1's two streams: I3D on RGB, and I3D on enhanced optical flow."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from harrec.inputs import framing, sampling
+from harrec.motion import flow, masks
+from harrec.motion.enhancement import enhance_flow
+from harrec.networks import i3d
+from harrec.networks.deeplab import DeepLabV3
+from harrec.runtime import Machine
+from harrec.settings import Settings
+from harrec.streams.base import Maps, Stream
+
+
+def _peak(maps: tf.Tensor) -> tf.Tensor:
+    """The strongest place at each time, averaged over time. A small subject counts as much as a large one."""
+    return tf.reduce_mean(tf.cast(tf.reduce_max(maps, (2, 3)), tf.float32), 1)
+
+
+POOLINGS = {"average": i3d.average, "root_peak": lambda maps: tf.sqrt(_peak(maps) + 1e-6)}
+
+
+class RGBStream(Stream):
+    """Its traits: "blocks", whose activations are the features, and their "pooling"."""
+
+    name = "rgb"
+
+    def __init__(self, settings: Settings, traits: dict[str, Any], machine: Machine) -> None:
+        super().__init__(settings, traits, machine)
+        self.chunk = settings.clip_frames
+
+    def new_backbone(self) -> i3d.I3D:
+        return i3d.I3D(self.channels, self.settings.width, self.machine.device, self.machine.policy)
+
+    def recipes(self) -> tuple[list[Any], list[Any]]:
+        return [self.settings.clip_frames, self.settings.sample_fps], [self.traits]
+
+    def sample(self, times: tf.Tensor, duration: tf.Tensor) -> tf.Tensor:
+        return sampling.frame_indices(times, self._wanted(times, duration))[:, None]
+
+    def normalize(self, prepared: tf.Tensor) -> tf.Tensor:
+        return tf.cast(self._window(prepared), tf.float32) / 127.5 - 1
+
+    def activations(self, inputs: tf.Tensor) -> Maps:
+        outputs = self.backbone(tf.ensure_shape(inputs, [self.chunk, *inputs.shape[1:]])[None])
+        return {block: outputs[block][0] for block in self.traits["blocks"]}
+
+    def pool(self, maps: Maps) -> tf.Tensor:
+        return tf.concat([POOLINGS[self.traits["pooling"]](maps[block][None]) for block in self.traits["blocks"]], 1)
+
+    def classify(self, features: tf.Tensor) -> tf.Tensor:
+        return tf.nn.softmax(self.evidence(features))
+
+    def evidence(self, features: tf.Tensor) -> tf.Tensor:
+        return tf.reduce_sum(tf.reduce_mean(features, 0)[:, None] * self.fitted["kernel"], 0) + self.fitted["bias"]
+
+    def _wanted(self, times: tf.Tensor, duration: tf.Tensor) -> tf.Tensor:
+        return sampling.window_times(times, duration, self.settings.clip_frames, self.settings.sample_fps)
+
+    def _window(self, prepared: tf.Tensor) -> tf.Tensor:
+        """The centre crop, looped to the full length."""
+        size = self.settings.frame_size
+        looped = tf.gather(framing.centre(prepared, size, size), tf.range(self.chunk) % tf.shape(prepared)[0])
+        return tf.ensure_shape(looped, [self.chunk, size, size, 3])
+
+
+class FlowStream(RGBStream):
+    """Its further traits: the "gap" in seconds between a pair's frames, and the "gain" on flow in units of 20 pixels.
+
+    A prepared step holds 8-bit flow, x then y, and the mask, before enhancement.
+    """
+
+    name = "flow"
+    frames_a_step = 2
+    channels = 2
+    costly = True
+
+    def __init__(self, settings: Settings, traits: dict[str, Any], machine: Machine) -> None:
+        super().__init__(settings, traits, machine)
+        self._solve = flow.make_solver(settings.flow, machine)
+        self._segmenter = settings.segmenter if settings.segmenter in ("motion", "none") else "deeplab"
+        if self._segmenter == "deeplab":
+            self.networks["segmenter"] = DeepLabV3()  # In float32 everywhere, so that machines can share a cache.
+
+    def recipes(self) -> tuple[list[Any], list[Any]]:
+        (before, after), settings = super().recipes(), self.settings
+        before += [self.traits["gap"], settings.flow, self._segmenter, sorted(settings.mask_classes)]
+        return before, [*after, settings.alpha]
+
+    def sample(self, times: tf.Tensor, duration: tf.Tensor) -> tf.Tensor:
+        return sampling.pair_indices(times, self._wanted(times, duration), self.traits["gap"])
+
+    def prepare(self, frames: tf.Tensor, times: tf.Tensor) -> tf.Tensor:
+        grey = flow.to_grey(frames)
+        # Whatever the frame rate, the network sees the motion of one gap.
+        scale = tf.cast(
+            tf.math.divide_no_nan(tf.cast(self.traits["gap"], tf.float64), times[:, 1] - times[:, 0]), "float32"
+        )
+        motion = self._solve(grey[:, 0], grey[:, 1]) * scale[:, None, None, None]
+        if self._segmenter == "deeplab":
+            segmenter, classes = self.networks["segmenter"], self.settings.mask_classes
+            mask = masks.deeplab_masks(segmenter, frames[:, 0], classes, self.machine.device)
+        elif self._segmenter == "motion":
+            mask = masks.motion_masks(motion)
+        else:
+            mask = tf.zeros(tf.shape(motion)[:3], tf.bool)
+        return tf.concat([flow.quantize(motion), tf.cast(mask, tf.uint8)[..., None]], -1)
+
+    def normalize(self, prepared: tf.Tensor) -> tf.Tensor:
+        window = self._window(prepared)
+        enhanced = enhance_flow(window[..., :2], window[..., 2] > 0, self.settings.alpha)
+        return tf.clip_by_value(flow.dequantize(enhanced) * self.traits["gain"], -1, 1)
+
+    def mirror(self, inputs: tf.Tensor) -> tf.Tensor:
+        """Motion to the right becomes motion to the left."""
+        mirrored = super().mirror(inputs)
+        return tf.stack([-mirrored[..., 0], mirrored[..., 1]], -1)

@@ -1,0 +1,83 @@
+"""Write a timeline as JSON, CSV, WebVTT, a plot or an annotated video."""
+
+import dataclasses
+import html
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from harrec import drawing
+from harrec.console import track
+from harrec.errors import HarrecError
+from harrec.files import write_csv, write_json, write_text
+from harrec.timeline import Span, Timeline
+from harrec.video.writer import write_video
+
+
+def write_timeline(timeline: Timeline, path: Path) -> None:
+    """The suffix chooses the format."""
+    if path.suffix.lower() not in WRITERS:
+        raise HarrecError(f"{path} must end in one of {', '.join(WRITERS)}.")
+    WRITERS[path.suffix.lower()](timeline, path)
+
+
+def _json(timeline: Timeline, path: Path) -> None:
+    windows = [
+        {
+            "start": start,
+            "end": end,
+            "label": found.label,
+            "unknown": found.unknown,
+            "probabilities": found.probabilities,
+        }
+        for start, end, found in timeline.windows
+    ]
+    write_json(path, {"segments": [dataclasses.asdict(span) for span in timeline.segments], "windows": windows})
+
+
+def _csv(timeline: Timeline, path: Path) -> None:
+    write_csv(path, [field.name for field in dataclasses.fields(Span)], map(dataclasses.astuple, timeline.segments))
+
+
+def _vtt(timeline: Timeline, path: Path) -> None:
+    def clock(seconds: float) -> str:
+        minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
+        return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
+
+    cues = (f"{clock(s.start)} --> {clock(s.end)}\n{html.escape(_words(s), quote=False)}\n" for s in timeline.segments)
+    write_text(path, "\n".join(["WEBVTT\n", *cues]))
+
+
+def _plot(timeline: Timeline, path: Path) -> None:
+    rows = sorted({(span.unknown, span.label) for span in timeline.segments})
+    with drawing.figure(10, 1 + 0.32 * len(rows), path) as page:
+        axis = page.subplots()
+        for number, row in enumerate(rows):
+            bars = [(s.start, s.end - s.start) for s in timeline.segments if (s.unknown, s.label) == row]
+            axis.broken_barh(bars, (number - 0.35, 0.7), color=drawing.GREY if row[0] else drawing.BLUE)
+        axis.set_yticks(range(len(rows)), [drawing.short(label) for _, label in rows])
+        axis.set(xlabel="seconds", xlim=(0, timeline.video.duration), ylim=(len(rows) - 0.5, -0.5))
+
+
+def _video(timeline: Timeline, path: Path) -> None:
+    video = timeline.video
+    spans = np.maximum(np.searchsorted([span.start for span in timeline.segments], video.times, "right") - 1, 0)
+    pictures = track(video.frames(range(len(spans)), square_pixels=True), "Annotating", len(spans))
+    captioned = (
+        drawing.caption(picture, _words(timeline.segments[i])) for picture, i in zip(pictures, spans, strict=True)
+    )
+    write_video(path, zip(video.times, captioned, strict=True), len(spans) / video.duration)
+
+
+def _words(span: Span) -> str:
+    return " ".join(span.label.split()) + f" ({span.confidence:.0%})" * (not span.unknown)
+
+
+WRITERS: dict[str, Callable[[Timeline, Path], None]] = {
+    ".json": _json,
+    ".csv": _csv,
+    ".vtt": _vtt,
+    ".png": _plot,
+    ".mp4": _video,
+}

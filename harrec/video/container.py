@@ -1,0 +1,94 @@
+"""Open a video file safely, and notice when it is cut short."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+
+from harrec.errors import VideoError
+
+MAX_PIXELS = 8192 * 8192
+VIDEO_SUFFIXES = frozenset(
+    f".{name}"
+    for name in (
+        *("3g2", "3gp", "asf", "avi", "divx", "dv", "flv", "gif", "h264", "hevc", "m2ts", "m4v", "mkv", "mov"),
+        *("mp4", "mpeg", "mpg", "mts", "mxf", "nut", "ogv", "qt", "ts", "vob", "webm", "wmv", "y4m"),
+    )
+)
+# Playlist formats (HLS, DASH, concat, SDP) are left out: they make FFmpeg open other files and addresses.
+FORMATS = (
+    "mov,matroska,avi,mpeg,mpegts,mpegvideo,gif,asf,flv,ogg,mxf,dv,h264,hevc,m4v,nut,yuv4mpegpipe,mp3,wav,flac,aac,"
+    "jpeg_pipe,png_pipe,bmp_pipe,webp_pipe,tiff_pipe"
+)
+REMEDY = "Replace the file or leave it out."
+
+
+@contextmanager
+def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    """Yields a file's container and its video stream. Any failure inside the block becomes a `VideoError`."""
+    options = {"format_whitelist": FORMATS, "protocol_whitelist": "fd", "max_pixels": str(MAX_PIXELS)}
+    try:
+        if not path.is_file():
+            raise VideoError(f"{path}: there is no such file. Check the path.")
+        if not path.stat().st_size:
+            raise VideoError(f"{path}: the file is empty. {REMEDY}")
+        # Given a descriptor, FFmpeg goes by the content and reads no meaning into the name.
+        with (
+            path.open("rb", buffering=0) as file,
+            av.open("fd:", options=options | {"fd": str(file.fileno())}, metadata_errors="ignore") as container,
+        ):
+            yield container, video_stream(container, str(path))
+    except av.FFmpegError as error:
+        raise VideoError(f"{path}: not a video, damaged or cut short ({error.strerror}). {REMEDY}") from error
+    except OSError as error:
+        raise VideoError(f"{path}: {error.strerror}. {REMEDY}") from error
+
+
+def video_stream(container: InputContainer, name: str) -> av.VideoStream:
+    """Picks the stream that a player would show. Cover art does not count."""
+    streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
+    if not streams:
+        raise VideoError(f"{name}: it holds no video stream. {REMEDY}")
+    stream = max(streams, key=lambda s: bool(s.disposition & av.stream.Disposition.default))
+    context = stream.codec_context
+    if context is None:
+        raise VideoError(f"{name}: its codec is unknown. Convert it to H.264.")
+    if not 0 < context.width * context.height <= MAX_PIXELS:
+        raise VideoError(f"{name}: its frame size is unreadable or past the limit of 8192x8192 pixels. {REMEDY}")
+    context.options = {"max_pixels": str(MAX_PIXELS)}
+    return stream
+
+
+def frame_rate(stream: av.VideoStream) -> float:
+    return float(stream.guessed_rate or stream.average_rate or 25)
+
+
+def check_whole(path: Path, container: InputContainer, stream: av.VideoStream, reached: dict[int, float]) -> None:
+    """Compares what the header promises with `reached`, the time at which each stream's packets ended."""
+    kind = container.format.name
+    promised, found = 0.0, reached.get(stream.index, 0.0)
+    if kind == "avi":  # FFmpeg shortens a cut AVI's duration, but not its frame count.
+        promised = stream.frames * float(stream.time_base or 0)
+    elif kind.startswith("mov"):
+        promised = float(((stream.start_time or 0) + (stream.duration or 0)) * (stream.time_base or 0))
+        if any(entry.pos + entry.size > container.size for entry in stream.index_entries):
+            promised = float("inf")
+    elif kind.startswith(("matroska", "flv", "asf")):  # One duration serves all their streams.
+        promised, found = (container.duration or 0) / av.time_base, max(reached.values(), default=0.0)
+    slack = 1.5 / frame_rate(stream) if kind == "avi" else max(0.25, 3 / frame_rate(stream))
+    if found < promised - slack or not _ends_properly(path, kind):
+        raise VideoError(f"{path}: the file is cut short, at {found:.1f} s. Copy or download it again.")
+
+
+def _ends_properly(path: Path, kind: str) -> bool:
+    """For formats that state no length."""
+    if kind == "mpegts":
+        return any(path.stat().st_size % packet == 0 for packet in (188, 192, 204))
+    if kind == "gif":
+        with path.open("rb") as file:
+            file.seek(-1, io.SEEK_END)
+            return file.read() == b";"
+    return True
