@@ -5,7 +5,7 @@ from harrec.recognizer import Recognizer
 from harrec.runtime import Machine
 from harrec.settings import Settings
 from harrec.streams.base import Head
-from harrec.streams.factory import DEEPMIND_POOLING
+from harrec.streams.factory import LAST_BLOCK
 from harrec.streams.i3d import RGBStream
 from harrec.weights import i3d, tensors
 
@@ -18,7 +18,7 @@ def kinetics_recognizer(settings: Settings, machine: Machine) -> Recognizer:
     settings = settings.replace(**PUBLISHED)
     checkpoint = i3d.load("rgb", settings)
     classes = i3d.kinetics_classes(settings, len(checkpoint.bias))
-    stream = RGBStream(settings, DEEPMIND_POOLING, machine)
+    stream = RGBStream(settings, LAST_BLOCK, machine)
     tensors.assign(stream.backbone, checkpoint.backbone, f"--rgb_weights={settings.rgb_weights}")
     stream.set_head(Head({"kernel": checkpoint.kernel, "bias": checkpoint.bias}))
     return Recognizer(settings, classes, (stream,), (1.0,), None, settings.clip_frames / settings.sample_fps)

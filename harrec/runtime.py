@@ -55,12 +55,13 @@ def this_machine(precision: str) -> Machine:
         capability = min(tf.config.experimental.get_device_details(gpu).get("compute_capability", (0,)) for gpu in gpus)
         precision = "bfloat16" if capability >= (8,) else "float16" if capability >= (7,) else "float32"
     elif precision == "auto":
-        precision = "bfloat16" if _cpu_has_bfloat16() else "float32"
+        precision = "bfloat16" if onednn_has("avx512_bf16") else "float32"
     elif precision == "float16" and not gpus:
         raise HarrecError("--precision=float16 needs a GPU. Use auto, bfloat16 or float32.")
     return Machine("gpu" if gpus else "cpu", precision if precision == "float32" else f"mixed_{precision}")
 
 
-def _cpu_has_bfloat16() -> bool:
+def onednn_has(instructions: str) -> bool:
+    """Whether TensorFlow's oneDNN kernels are on, and can use these instructions."""
     info = Path("/proc/cpuinfo")
-    return os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1" and info.exists() and "avx512_bf16" in info.read_text()
+    return os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1" and info.exists() and instructions in info.read_text()

@@ -28,10 +28,6 @@ DEMO = {
     "segmenter": "motion",
     "frame_size": 64,
     "clip_frames": 16,
-    "width": 0.25,
-    "finetune": "all",
-    "epochs": 12,
-    "learning_rate": 0.05,
 }
 
 

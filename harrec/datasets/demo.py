@@ -21,7 +21,8 @@ Pose = tuple[tuple[float, float, float, float], tuple[float, float, float, float
 REST = (0.25, 0.15, 0.12, 0.05)
 
 
-def _crouch(depth: float) -> Pose:
+def _crouch(progress: float) -> Pose:
+    depth = float(np.clip(2 * progress - 0.5, 0, 1))
     limbs = (0.25 + 0.5 * depth, 0.15, 0.12 + 1.35 * depth, 0.05 - 0.6 * depth)
     return limbs, limbs
 
@@ -55,11 +56,12 @@ def render(action: str, actor: int, seed: tuple[int, ...]) -> Iterator[np.ndarra
     background = _clutter(scene)
     feet = np.array([SIZE * scene.uniform(0.42, 0.58), SIZE * scene.uniform(0.9, 0.96)])
     cycles, phase, side = scene.uniform(1.5, 2.5), scene.uniform(0, 2 * np.pi), int(scene.choice([-1, 1]))
+    sway = scene.uniform(0, 2 * np.pi, 2)
     for progress in np.linspace(0, 1, FRAMES):
         picture = background.copy()
         swing = 0.5 + 0.5 * np.sin(phase + 2 * np.pi * cycles * progress)
         _draw(picture, ACTIONS[action](progress, swing), feet, limb, side, thickness, colours)
-        shake = np.column_stack([np.eye(2), scene.normal(0, 0.4, 2)])
+        shake = np.column_stack([np.eye(2), np.sin(sway + 2 * np.pi * progress) + scene.normal(0, 0.15, 2)])
         yield cv2.warpAffine(picture, shake, (SIZE, SIZE), borderMode=cv2.BORDER_REFLECT)
 
 

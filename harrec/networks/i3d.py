@@ -29,7 +29,6 @@ BRANCHES = (
 )
 
 Path = Literal["plain", "cpu", "gpu"]
-_same = functools.partial(ops.conv, padding="same")
 
 
 class I3D(Network):
@@ -58,7 +57,9 @@ class I3D(Network):
         return {name: tensor for prefix, unit in self.units.items() for name, tensor in unit.tensors(prefix).items()}
 
     def call(self, clips: Tensor, training: bool = False) -> dict[str, Tensor]:
-        stem = _stem_on_cells if self.fast_path == "gpu" else functools.partial(_same, strides=2)
+        stem = (
+            _stem_on_cells if self.fast_path == "gpu" else functools.partial(self.convolve, strides=2, padding="same")
+        )
         x = self._pool(self._run(STEM[:1], clips, training, stem)[0], *POOLS["Mixed_3b"])
         for name in STEM[1:]:
             (x,) = self._run([name], x, training)
@@ -74,7 +75,8 @@ class I3D(Network):
         rest = ((b2, b), (c2, c), (d, self._pool(x, (3, 3, 3), (1, 1, 1))))
         return ops.concatenate([first, *(self._run([name], y, training)[0] for name, y in rest)], -1)
 
-    def _run(self, names: Any, x: Tensor, training: bool, convolve: Any = _same) -> list[Tensor]:
+    def _run(self, names: Any, x: Tensor, training: bool, convolve: Any = None) -> list[Tensor]:
+        convolve = convolve or functools.partial(self.convolve, padding="same")
         return apply([self.units[name] for name in names], x, convolve, training, fold=self.fast_path != "plain")
 
     def _pool(self, x: Tensor, size: tuple[int, ...], strides: tuple[int, ...]) -> Tensor:

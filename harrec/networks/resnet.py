@@ -55,14 +55,13 @@ class ResNet50(Network):
         return ops.relu(self._run(f"{name}.2", y, training, relu=False) + x)
 
     def _run(self, name: str, x: Tensor, training: bool, stride: int = 1, relu: bool = True) -> Tensor:
-        return apply([self.units[name]], x, functools.partial(_convolve, stride=stride), training, relu=relu)[0]
+        return apply([self.units[name]], x, functools.partial(self._convolve, stride=stride), training, relu=relu)[0]
 
-
-def _convolve(x: Tensor, kernel: Tensor, stride: int) -> Tensor:
-    """Pads evenly, which SAME does only at stride 1."""
-    if stride == 1 or kernel.shape[0] == 1:
-        return ops.conv(x, kernel, stride, "same")
-    return ops.conv(_pad(x, kernel.shape[0] // 2), kernel, stride, "valid")
+    def _convolve(self, x: Tensor, kernel: Tensor, stride: int) -> Tensor:
+        """Pads evenly, which SAME does only at stride 1."""
+        if stride == 1 or kernel.shape[0] == 1:
+            return self.convolve(x, kernel, stride, "same")
+        return self.convolve(_pad(x, kernel.shape[0] // 2), kernel, stride, "valid")
 
 
 def _pad(x: Tensor, pixels: int) -> Tensor:

@@ -18,6 +18,8 @@ LEAST_IMAGES = 2  # On AVX2, oneDNN runs a 2D convolution of a single image some
 class Network(keras.Model, abc.ABC):
     """A network that is built when it is made, with zero weights. Calls with `training=True` use batch statistics."""
 
+    convolve: Callable[..., Tensor] = staticmethod(ops.conv)  # A trainer may put an equal one in its place.
+
     @abc.abstractmethod
     def tensors(self) -> dict[str, keras.Variable]:
         """Every variable by a name that run folders rely on, in the order in which the network uses them."""

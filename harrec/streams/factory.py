@@ -12,8 +12,8 @@ from harrec.weights import deeplab, i3d, resnet, tensors
 
 KINDS: dict[str, type[Stream]] = {"rgb": RGBStream, "flow": FlowStream, "resnet": ResNetStream}
 
-DEEPMIND_POOLING = {"blocks": ["Mixed_5c"], "pooling": "average"}
-FROZEN_POOLING = {"blocks": ["Mixed_4f", "Mixed_5c"], "pooling": "root_peak"}
+LAST_BLOCK = {"blocks": ["Mixed_5c"]}
+EARLY_BLOCKS = {"blocks": ["Mixed_3b", "Mixed_3c", "Mixed_4c"]}  # For a network that stays random.
 PUBLISHED_FLOW = {"gap": 1 / 25, "gain": 1.0}  # What DeepMind's flow checkpoints were trained on.
 OWN_FLOW = {"gap": 2 / 25, "gain": 3.0}  # For weights that never saw flow: it fills more of their input range.
 
@@ -28,7 +28,7 @@ def start_stream(name: str, settings: Settings, machine: Machine) -> Stream:
         traits = {"convention": convention}
     else:
         arrays = None if source == "none" else i3d.load(name, settings).backbone
-        traits = DEEPMIND_POOLING if settings.tunes(name) else FROZEN_POOLING
+        traits = EARLY_BLOCKS if arrays is None and not settings.tunes(name) else LAST_BLOCK
         if name == "flow":
             traits = traits | (OWN_FLOW if source in ("from_rgb", "none") else PUBLISHED_FLOW)
     stream = KINDS[name](settings, traits | {"pretrained": arrays is not None}, machine)

@@ -14,16 +14,8 @@ from harrec.settings import Settings
 from harrec.streams.base import Maps, Stream
 
 
-def _peak(maps: tf.Tensor) -> tf.Tensor:
-    """The strongest place at each time, averaged over time. A small subject counts as much as a large one."""
-    return tf.reduce_mean(tf.cast(tf.reduce_max(maps, (2, 3)), tf.float32), 1)
-
-
-POOLINGS = {"average": i3d.average, "root_peak": lambda maps: tf.sqrt(_peak(maps) + 1e-6)}
-
-
 class RGBStream(Stream):
-    """Its traits: "blocks", whose activations are the features, and their "pooling"."""
+    """Its trait "blocks" names those whose averaged activations are the features."""
 
     name = "rgb"
 
@@ -48,7 +40,7 @@ class RGBStream(Stream):
         return {block: outputs[block][0] for block in self.traits["blocks"]}
 
     def pool(self, maps: Maps) -> tf.Tensor:
-        return tf.concat([POOLINGS[self.traits["pooling"]](maps[block][None]) for block in self.traits["blocks"]], 1)
+        return tf.concat([i3d.average(maps[block][None]) for block in self.traits["blocks"]], 1)
 
     def classify(self, features: tf.Tensor) -> tf.Tensor:
         return tf.nn.softmax(self.evidence(features))

@@ -11,7 +11,7 @@ from harrec.training.calibration import sharpness
 from harrec.training.task import Outcome, Task
 
 INNER_FOLDS = 5
-PENALTY = 0.1  # For each standardised feature.
+PENALTY = 0.5  # For each standardised feature.
 SOFTENING = 0.1  # Of the mean deviation, added to each, so that features that hardly vary are not blown up.
 
 

@@ -8,7 +8,9 @@ import numpy as np
 import tensorflow as tf
 
 from harrec.networks.unit import MOMENTUM, Network
+from harrec.runtime import onednn_has
 from harrec.streams.base import Stream
+from harrec.training.convolution import convolve
 from harrec.training.distribution import strategy
 from harrec.weights import tensors
 
@@ -45,6 +47,8 @@ class Trainer:
             half = stream.machine.policy == "mixed_float16"
             self._optimizer = keras.optimizers.LossScaleOptimizer(self._sgd) if half else self._sgd
             self._optimizer.build(self._trained)
+        if stream.machine.device == "cpu" and not onednn_has("avx512f"):
+            self.network.convolve = convolve
         tensors.assign(self.network, tensors.read(stream.backbone), stream.name)
         self._gradients = self._everywhere(
             tf.function(self._gradients_here, jit_compile=True, autograph=False) if self._xla else self._gradients_here

@@ -1,0 +1,51 @@
+"""A convolution whose kernel gradient is a matrix product.
+
+Without AVX-512, TensorFlow's oneDNN has only a reference loop for that gradient, which is a hundred times slower.
+"""
+
+import tensorflow as tf
+from keras import ops
+
+
+def convolve(x: tf.Tensor, kernel: tf.Tensor, strides: int = 1, padding: str = "valid") -> tf.Tensor:
+    """`keras.ops.conv` for images or clips of static size."""
+    if kernel.shape[0] == 1:
+        return ops.conv(x, kernel, strides, padding)
+
+    @tf.custom_gradient
+    def attach(y: tf.Tensor, kernel: tf.Tensor) -> tuple[tf.Tensor, object]:
+        return tf.identity(y), lambda upstream: (upstream, _kernel_gradient(x, upstream, kernel.shape, strides))
+
+    return attach(ops.conv(x, tf.stop_gradient(kernel), strides, padding), kernel)
+
+
+def _kernel_gradient(x: tf.Tensor, upstream: tf.Tensor, shape: tf.TensorShape, stride: int) -> tf.Tensor:
+    size, outputs = shape[0], shape[-1]
+    spans = [(side - 1) * stride + 1 for side in upstream.shape[1:-1]]
+    extras = [max(span - 1 + size - side, 0) for span, side in zip(spans, x.shape[1:-1], strict=True)]
+    x = tf.pad(x, [(0, 0), *((extra // 2, extra - extra // 2) for extra in extras), (0, 0)])
+
+    def patches(images: tf.Tensor) -> tf.Tensor:
+        """`[N, H, W, C]` to `[N, h, w, size * size * C]`."""
+        images = tf.concat([images[:, :, i : i + spans[-1] : stride] for i in range(size)], -1)
+        return tf.concat([_take(images, i, spans[-2], stride, 1) for i in range(size)], -1)
+
+    def product(rows: tf.Tensor, gradient: tf.Tensor) -> tf.Tensor:
+        return tf.matmul(tf.reshape(rows, [-1, rows.shape[-1]]), tf.reshape(gradient, [-1, outputs]), transpose_a=True)
+
+    def of_clip(total: tf.Tensor, pair: tuple[tf.Tensor, tf.Tensor]) -> tf.Tensor:
+        rows = patches(pair[0])
+        taps = [product(_take(rows, i, spans[0], stride, 0), pair[1]) for i in range(size)]
+        return total + tf.reshape(tf.stack(taps), shape)
+
+    if len(spans) == 2:
+        return tf.reshape(product(patches(x), upstream), shape)
+    # A clip at a time, since patches are many times the size of their input.
+    return tf.foldl(of_clip, (x, upstream), tf.zeros(shape, x.dtype), parallel_iterations=2)
+
+
+def _take(x: tf.Tensor, start: int, span: int, stride: int, axis: int) -> tf.Tensor:
+    """A strided slice by the quickest op."""
+    if stride == 1 and axis == 0:
+        return x[start : start + span]
+    return tf.gather(x, list(range(start, start + span, stride)), axis=axis)
