@@ -31,7 +31,7 @@ class Cache:
         self._lock = threading.Lock()
 
     def get(self, kind: str, key: Any, compute: Callable[[], np.ndarray]) -> np.ndarray:
-        """Returns the entry for `key`, which is anything that JSON can hold, computing it if it is absent or damaged."""
+        """Returns the entry for `key`, any value that JSON can hold. It is computed if absent or damaged."""
         path = self._path(kind, key)
         with contextlib.suppress(OSError, ValueError, EOFError, MemoryError, zstandard.ZstdError):
             return np.load(io.BytesIO(zstandard.decompress(path.read_bytes())))

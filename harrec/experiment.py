@@ -84,7 +84,7 @@ def train(settings: Settings, dataset: Dataset, protocol: Protocol) -> Run:
 def _save_decision(
     folder: Path, settings: Settings, dataset: Dataset, outcomes: results.Outcomes, final: Fold
 ) -> dict[str, Any]:
-    """Sets the saved recogniser's weights and its thresholds for unknown footage, from the final fold's training side."""
+    """Sets the saved recogniser's weights and its thresholds for unknown footage, from the training side."""
     fits = [each[final] for each in outcomes.values()]
     weights = fusion_weights(results.validation_accuracies(dataset, outcomes, final), settings.fusion)
     shared = functools.reduce(np.intersect1d, [fit.validation for fit in fits])

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def find_videos(places: Sequence[str]) -> list[Path]:
-    """Files stand for themselves. A folder stands for the videos below it or, if it has none, for its numbered images."""
+    """A folder stands for the videos below it or, if it has none, for its numbered images."""
     videos = []
     for path in map(Path, places):
         found = (list(find_clips(path)) or [path] * bool(numbered_images(path))) if path.is_dir() else [path]

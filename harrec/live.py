@@ -41,7 +41,7 @@ class _Reader(threading.Thread):
                 self.changed.notify()
 
     def wait_for(self, moment: float) -> tuple[list[Timed], float, bool]:
-        """The latest window once it reaches `moment` or the source ends, when it arrived, and whether it is the last."""
+        """The latest window once it reaches `moment` or the source ends, when it arrived, and whether it ended."""
         with self.changed:
             self.changed.wait_for(lambda: self.ended or (self.frames and self.frames[-1][0] >= moment))
             return list(self.frames), self.arrived, self.ended

@@ -25,9 +25,7 @@ def main(arguments: Sequence[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except OSError as error:
-        say(
-            f"Error: {error.filename or 'a file'}: {error.strerror or error}. Check the path, its permissions and the disk."
-        )
+        say(f"Error: {error.filename or 'a file'}: {error.strerror or error}. Check the path and the disk.")
     except KeyboardInterrupt:
         say("\nStopped. What was finished is kept: the same command carries on.")
         return 130

@@ -69,7 +69,7 @@ def interval(correct: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> li
 
 
 def paired_p_value(first: np.ndarray, second: np.ndarray, groups: np.ndarray) -> float:
-    """Two-sided: could the difference between two methods' hits on the same clips be chance? Whole groups swap sides."""
+    """Two-sided: could the gap between two methods' hits on the same clips be chance? Whole groups swap sides."""
     gains = np.bincount(np.unique(groups, return_inverse=True)[1], first.astype(int) - second)
     gains = gains[gains != 0]
     if len(gains) < 2:

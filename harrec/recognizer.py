@@ -58,7 +58,7 @@ class Recognizer:
         return Prediction(label, probabilities[label], probabilities, bool(unknown), votes)
 
     def decide(self, features: Features) -> tuple[tf.Tensor, tf.Tensor, list[tf.Tensor]]:
-        """Each stream's rows to the fused probabilities, whether the clip is unknown, and each stream's probabilities."""
+        """Each stream's rows to the fused probabilities, whether the clip is unknown, and each stream's own."""
         each = [stream.classify(features[stream.name]) for stream in self.streams]
         fused = fuse(each, self.weights, self.settings.fusion_scores)
         if self.novelty is None:

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-import harrec  # noqa: F401 (sets TensorFlow's environment)
+from tests import making
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -23,3 +23,9 @@ def assets():
     if not os.environ.get("HARREC_TEST_ASSETS"):
         pytest.skip("Set HARREC_TEST_ASSETS to the folder of real weights and videos.")
     return Path(os.environ["HARREC_TEST_ASSETS"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def clips(tmp_path_factory):
+    """Three classes by four people. Tests that change them take a copy."""
+    return making.class_folders(tmp_path_factory.mktemp("clips"))

@@ -86,7 +86,7 @@ def prepare(call: Call) -> None:
 
 
 def predict(call: Call) -> int:
-    """Labels videos, or all videos in folders. --output is .json or .csv. With no run it knows Kinetics' 400 classes."""
+    """Labels videos, or all videos in folders. --output is .json or .csv. With no run it knows Kinetics-400."""
     from harrec import labelling
 
     output, videos = call.output(".json", ".csv"), labelling.find_videos(call.inputs)
@@ -105,7 +105,7 @@ def export(call: Call) -> None:
 
 
 def timeline(call: Call) -> None:
-    """Finds the actions in an untrimmed video. --output is .json, .csv, .vtt, .png or .mp4, or a folder for the first four."""
+    """Finds the actions in an untrimmed video. --output is .json, .csv, .vtt, .png or .mp4, or a folder."""
     output = call.output(".json", ".csv", ".vtt", ".png", ".mp4", "")
     if call.options.annotate and (output is None or output.suffix):
         raise HarrecError("--annotate needs --output to be a folder. For the video alone, use --output=NAME.mp4.")

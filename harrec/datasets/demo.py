@@ -27,7 +27,7 @@ def _crouch(progress: float) -> Pose:
     return limbs, limbs
 
 
-# Each maps progress through the clip and a swing, both 0..1, to a pose. The last two differ only in the order of frames.
+# Each maps progress through the clip and a swing, both 0..1, to a pose. The last two differ only in their direction.
 ACTIONS: dict[str, Callable[[float, float], Pose]] = {
     "wave": lambda progress, swing: ((2.0, 2.0 + 1.5 * swing, *REST[2:]), REST),
     "kick": lambda progress, swing: ((*REST[:2], 0.1 + 1.4 * swing, 0.1 + 1.5 * swing), REST),

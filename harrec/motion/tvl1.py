@@ -1,7 +1,7 @@
 """TV-L1 optical flow (Zach, Pock and Bischof, 2007) in `keras.ops`, written to be compiled by XLA.
 
 The updates are those of OpenCV's DualTVL1. For speed it departs from OpenCV in this: the pyramid halves, iteration
-counts are fixed, the dual field is carried up the pyramid, warping is bilinear, and the median is a separable 3-tap one.
+counts are fixed, the dual field is carried up the pyramid, warping is bilinear, and the median has 3 taps an axis.
 Neighbours are reached by slicing and padding, which XLA fuses, and never by concatenation, which it does not.
 """
 
@@ -22,8 +22,8 @@ Y, X = 1, 2
 def solve(first: Tensor, second: Tensor, size: Tensor) -> Tensor:
     """Grey float32 images `[B, H, W]` in 0..255 to flow `[B, H, W, 2]` in pixels, x then y.
 
-    `first(p)` is close to `second(p + flow)`. H and W are multiples of `MULTIPLE`. `size` is the float32 height and width
-    of the real picture, at the top left; the rest is padding, and has no say.
+    `first(p)` is close to `second(p + flow)`. H and W are multiples of `MULTIPLE`. `size` is the float32 height and
+    width of the real picture, at the top left; the rest is padding, and has no say.
     """
     pyramid = [(first, second)]
     for _ in SCHEDULE[1:]:

@@ -60,7 +60,7 @@ class DeepLabV3(Network):
 
 
 def enlarge(logits: Tensor, height: Any, width: Any) -> Tensor:
-    """Resizes `[B, h, w, C]` to `[B, C, height, width]`, bilinearly with corners aligned, as the published model does."""
+    """Resizes `[B, h, w, C]` to `[B, C, height, width]`, bilinearly with corners aligned, as Google does."""
 
     def weights(old: int, new: Any) -> Tensor:
         at = ops.cast(ops.arange(new), "float32") * (old - 1) / ops.maximum(ops.cast(new, "float32") - 1, 1)

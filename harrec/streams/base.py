@@ -83,7 +83,7 @@ class Stream(abc.ABC):
 
     @abc.abstractmethod
     def evidence(self, features: tf.Tensor) -> tf.Tensor:
-        """Rows to one score a class that is linear in them, so that Grad-CAM has a gradient however sure the stream is."""
+        """Rows to one score a class that is linear in them, so that Grad-CAM always has a gradient."""
 
     @functools.cached_property
     def graph(self) -> "Graph":

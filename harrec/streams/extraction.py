@@ -70,7 +70,7 @@ class Extractor:
             yield steps[max(start - chunk[0], 0) : stop - chunk[0]]
 
     def features(self, clips: Sequence[Clip]) -> list[np.ndarray]:
-        """Each clip's `[views, rows, D]` under the first weights: the clip, then for I3D with --flip its mirror image."""
+        """Each clip's `[views, rows, D]` under the first weights: the clip, then its mirror image if that is learnt."""
         mirrored = self.stream.settings.flip and self.stream.name != "resnet"
 
         def key(clip: Clip) -> list[Any]:

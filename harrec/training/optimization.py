@@ -24,8 +24,8 @@ WEIGHT_DECAY = 1e-4
 class Trainer:
     """Owns a copy of the stream's network that lives on every device, a new class layer, and the optimiser.
 
-    Pretrained batch norm keeps its statistics, which small batches would spoil. From scratch it uses those of each batch,
-    across all devices.
+    Pretrained batch norm keeps its statistics, which small batches would spoil. From scratch it uses those of each
+    batch, across all devices.
     """
 
     def __init__(self, stream: Stream, forward: Forward, shape: tuple[int, int], updates: int, dropout: float) -> None:

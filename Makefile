@@ -1,0 +1,31 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test test-real lint
+
+demo: $(VENV)/.installed
+	$(BIN)/python -m harrec.main --flagfile=flags/demo.flags --overwrite
+	@echo "The harrec command is in $(BIN): first run  source $(BIN)/activate"
+
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -q -n 2 --dist loadfile --ignore tests/real
+
+# Needs HARREC_TEST_ASSETS: see docs/development.md.
+test-real: $(VENV)/.installed-dev
+	@test -d "$(HARREC_TEST_ASSETS)" || { echo "Set HARREC_TEST_ASSETS to the folder of real weights and videos."; exit 1; }
+	$(BIN)/pytest -q tests/real
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(VENV)/.installed: requirements.txt setup.py
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q -e .
+	touch $@
+
+$(VENV)/.installed-dev: $(VENV)/.installed
+	$(BIN)/pip install -q -e '.[dev]'
+	touch $@

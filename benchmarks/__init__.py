@@ -1,0 +1,1 @@
+"""Measurements behind the docs. Run each from the project's root: python -m benchmarks.NAME"""

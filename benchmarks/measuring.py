@@ -1,0 +1,55 @@
+"""What the benchmarks share. Real weights and videos come from HARREC_TEST_ASSETS."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import numpy as np
+
+
+def asset(name: str) -> Path:
+    return Path(os.environ["HARREC_TEST_ASSETS"]).resolve() / name
+
+
+def real_weights() -> dict[str, str]:
+    return {
+        "rgb_weights": str(asset("weights/i3d/rgb_scratch")),
+        "flow_weights": "from_rgb",
+        "segmenter": str(asset("weights/deeplabv3_257_mv_gpu.tflite")),
+    }
+
+
+def all_frames(path: Path) -> np.ndarray:
+    from harrec.video.reader import FileVideo  # The GPU benchmark runs without PyAV.
+
+    video = FileVideo(path)
+    return np.stack(list(video.frames(range(len(video.times)))))
+
+
+def race(title: str, contenders: Mapping[str, Callable[[], object]], rounds: int = 3) -> dict[str, float]:
+    """Warms each up, then runs them in turn. Prints and returns each one's best seconds; the first is ours."""
+    times: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(1 + rounds):
+        for name, function in contenders.items():
+            start = time.perf_counter()
+            function()
+            times[name].append(time.perf_counter() - start)
+    best = {name: min(each[1:] or each) for name, each in times.items()}
+    ours = next(iter(best.values()))
+    print(f"{title}: " + "; ".join(f"{name} {s:.3f} s ({s / ours:.2f}x)" for name, s in best.items()), flush=True)
+    return best
+
+
+def process(*arguments: object) -> tuple[float, float]:
+    """Runs Python with these arguments. Returns its seconds and its peak memory in MB."""
+    start = time.perf_counter()
+    child = subprocess.Popen(
+        [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise RuntimeError(f"{arguments} failed")
+    return time.perf_counter() - start, usage.ru_maxrss / 1024

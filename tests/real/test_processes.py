@@ -1,0 +1,104 @@
+"""Other hosts, other engines, other installations and the notebooks."""
+
+import importlib.util
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import nbclient
+import nbformat
+import numpy as np
+import pytest
+
+from tests import trees
+from tests.making import TINY, finish, flags, start
+from tests.test_training import TUNING
+
+ROOT = Path(__file__).parents[2]
+
+
+def isolated(*commands):
+    """Runs commands side by side in a network of their own, since workers listen on every interface."""
+    unshare = ["unshare", "--net", "--map-root-user"]
+    if not (shutil.which("unshare") and shutil.which("ip")) or subprocess.run([*unshare, "true"]).returncode:
+        pytest.skip("needs unshare and ip")
+    script = "ip link set lo up; " + "".join(f"{shlex.join(map(str, c))} & p{i}=$!; " for i, c in enumerate(commands))
+    script += " && ".join(f"wait $p{i}" for i in range(len(commands)))
+    command = [*unshare, "--pid", "--kill-child", "--mount-proc", "bash", "-c", script]
+    return finish(subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True))
+
+
+def test_two_workers_train_as_one_and_write_one_run(clips, tmp_path):
+    settings = TUNING | {"data_dir": clips, "batch_size": 4, "accumulate": 1, "epochs": 2, "learning_rate": 1e-4}
+    cluster = {"worker": ["127.0.0.1:23451", "127.0.0.1:23452"]}
+    configs = [json.dumps({"cluster": cluster, "task": {"type": "worker", "index": i}}) for i in (0, 1)]
+    program = [sys.executable, "-m", "harrec.main", *flags(**settings, run_dir=tmp_path / "two")]
+    assert isolated(*(["env", f"TF_CONFIG={config}", *program] for config in configs)).count("Top-1") == 1
+    finish(start(*flags(**settings, run_dir=tmp_path / "one")))
+    one, two = (json.loads((tmp_path / name / "metrics.json").read_text()) for name in ("one", "two"))
+    assert np.sum(two["confusion"]) == two["clips"] == 3
+    np.testing.assert_allclose(*([e["loss"] for e in m["streams"]["rgb"]["history"]] for m in (one, two)), rtol=0.02)
+
+
+def test_beam_and_a_killed_prepare_give_the_same_cache(clips, tmp_path):
+    if not importlib.util.find_spec("apache_beam"):
+        pytest.skip("needs the beam extra")
+    arguments = ["prepare", *flags(**TINY, data_dir=clips)]
+    workers = "--beam_args=--runner=FnApiRunner --direct_num_workers=2 --direct_running_mode=multi_processing"
+    isolated([sys.executable, "-m", "harrec.main", *arguments, "--beam", workers, f"--cache_dir={tmp_path / 'beam'}"])
+    dies = """
+import os, pathlib, harrec.main
+write = pathlib.Path.write_bytes
+def die(path, content):
+    if "features" in path.parts and len(list(path.parents[1].glob("*/*.zst"))) == 15:
+        write(path, content[:20])
+        os.kill(os.getpid(), 9)
+    return write(path, content)
+pathlib.Path.write_bytes = die
+harrec.main.run()
+"""
+    finish(start(*arguments, f"--cache_dir={tmp_path / 'here'}", code=dies), -9)
+    kept = {path: path.stat().st_mtime_ns for path in (tmp_path / "here").rglob("[!.]*.zst")}
+    finish(start(*arguments, f"--cache_dir={tmp_path / 'here'}"))
+    assert all(path.stat().st_mtime_ns == time for path, time in kept.items())
+    beam, here = ({p.name: p.read_bytes() for p in (tmp_path / name).rglob("[!.]*.zst")} for name in ("beam", "here"))
+    assert len(here) > len(kept)
+    assert beam == here
+
+
+def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
+    ignored = shutil.ignore_patterns(".*", "runs", "build", "*.egg-info")
+    pip = [sys.executable, "-m", "pip", "-q"]
+    subprocess.run(
+        [*pip, "wheel", "--no-deps", "-w", tmp_path, shutil.copytree(ROOT, tmp_path / "source", ignore=ignored)],
+        check=True,
+    )
+    subprocess.run([*pip, "install", "--no-deps", "--target", tmp_path / "site", *tmp_path.glob("*.whl")], check=True)
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    subprocess.run([tmp_path / "site/bin/harrec", "--dataset=demo"], cwd=tmp_path, env=environment, check=True)
+    assert json.loads((tmp_path / "runs/demo/metrics.json").read_text())["top1"] >= 0.9
+    assert (tmp_path / "site/harrec/published/paper1_results.csv").exists()
+    assert (tmp_path / "site/harrec/report/report.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "result"),
+    [("your_clips", "saved_model/saved_model.pb"), ("paper1", "tables/alpha.md"), ("paper2", "tables/README.md")],
+)
+def test_a_notebook_runs(clips, tmp_path, monkeypatch, name, result):
+    notebook = nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", 4)
+    trees.ut_interaction(tmp_path / "data")
+    small = TINY | {"download": False}
+    if name == "paper1":
+        small |= {"alphas": "0,0.1", "pretraining": "pretrained"}
+    values = {"SOURCE": str(ROOT), "RUN_DIR": str(tmp_path / "run"), "FLAGS": small}
+    values["DATA_DIR"] = str(clips if name == "your_clips" else tmp_path / "data")
+    (cell,) = (cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ()))
+    cell.source += "".join(f"\n{key} = {value!r}" for key, value in values.items())
+    monkeypatch.setenv("PIP_DRY_RUN", "1")
+    nbclient.execute(notebook, cwd=tmp_path, timeout=300)
+    assert (tmp_path / "run" / result).exists()

@@ -1,0 +1,54 @@
+import csv
+
+import numpy as np
+import pytest
+
+import harrec
+from harrec import tensorfile
+from harrec.settings import Settings
+from harrec.video.reader import FileVideo
+from harrec.weights import i3d
+from tests.making import served_without_harrec
+
+
+@pytest.fixture(scope="module")
+def data(assets, tmp_path_factory):
+    """Three of Weizmann's actions, by five people."""
+    path = tmp_path_factory.mktemp("weizmann") / "clips.csv"
+    rows = [
+        f"{label}/{person}_{label}.avi,{label},{person}\n"
+        for label in ("bend", "jack", "walk")
+        for person in ("daria", "denis", "eli", "ido", "ira")
+    ]
+    path.write_text("".join(["path,label,group\n", *rows]))
+    return {"dataset": path, "data_dir": assets / "datasets/weizmann", "precision": "float32"}
+
+
+def test_three_real_streams_agree_by_every_route(data, weights, assets, tmp_path):
+    run = harrec.train(run_dir=tmp_path / "run", streams="rgb,flow,resnet", protocol="holdout", **data, **weights)
+    assert run.metrics["top1"] == 1
+    recognizer = harrec.load(run.run_dir, precision="float32")
+    row = next(csv.DictReader((run.run_dir / "predictions.csv").open()))
+    paths = [data["data_dir"] / row["clip"], assets / "datasets/ut-interaction/segmented_set1/11_2_3.avi"]
+    videos = [FileVideo(path) for path in (*paths, assets / "videos/testsrc2_odd_height_and_width_444.mp4")]
+    clips = [(np.stack(list(v.frames(range(len(v.times))))), len(v.times) / v.duration) for v in videos]
+    first = clips[0][0]
+    clips = [(np.resize(first, (1000, *first.shape[1:])), 25), (first[:1], 25), *clips]
+    expected = [recognizer.predict(*clip) for clip in clips[:2]] + [recognizer.predict(video) for video in videos]
+    served = served_without_harrec(run.run_dir / "saved_model", clips, tmp_path)
+    np.testing.assert_allclose(served["probabilities"], [list(e.probabilities.values()) for e in expected], atol=1e-3)
+    assert served["unknown"].tolist() == [each.unknown for each in expected]
+    assert served["unknown"][-1]
+    assert served["probabilities"][2].max() == pytest.approx(float(row["probability"]), abs=1e-3)
+    windows = harrec.find_actions(recognizer, np.concatenate([first[::-1], first]), window=len(first) / 25).windows
+    np.testing.assert_allclose(served["probabilities"][2], list(windows[-1][2].probabilities.values()), atol=1e-3)
+
+
+def test_fine_tuning_from_a_block_leaves_the_rest_and_the_statistics(data, weights, tmp_path):
+    flags = {"finetune": "Mixed_5b", "epochs": 4, "batch_size": 2, "clip_frames": 16, "frame_size": 112}
+    run = harrec.train(run_dir=tmp_path, streams="rgb", export=False, **flags, **data, **weights)
+    history = run.metrics["streams"]["rgb"]["history"]
+    assert history[-1]["loss"] < history[0]["loss"]
+    after = tensorfile.below("backbone", tensorfile.read(tmp_path / "model/rgb.safetensors")[0])
+    for name, before in i3d.load("rgb", Settings.create(**weights)).backbone.items():
+        assert np.array_equal(before, after[name]) != (name.startswith("Mixed_5") and "moving" not in name), name

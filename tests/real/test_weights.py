@@ -1,0 +1,128 @@
+import shutil
+import tarfile
+
+import cv2
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import harrec
+from harrec.motion.masks import deeplab_masks
+from harrec.networks.deeplab import DeepLabV3
+from harrec.networks.i3d import I3D
+from harrec.runtime import Machine
+from harrec.settings import Settings
+from harrec.streams.factory import start_stream
+from harrec.video.reader import FileVideo
+from harrec.weights import deeplab, i3d, tensors
+from tests.making import serving
+from tests.test_networks import assert_paths_agree
+
+CRICKET = "datasets/ucf101/UCF-101/CricketShot/v_CricketShot_g04_c01.avi"
+
+
+def frames_of(path, count, size):
+    video = FileVideo(path)
+    indices = np.linspace(0, len(video.times) - 1, count).astype(int)
+    return np.stack([cv2.resize(frame, (size, size)) for frame in video.frames(indices)])
+
+
+@pytest.fixture(scope="module")
+def checkpoint(weights):
+    return i3d.load("rgb", Settings.create(**weights))
+
+
+@pytest.mark.parametrize("name", i3d.CHECKPOINTS)
+def test_the_name_map_fits_every_real_index(assets, name):
+    shapes = {key: shape for key, (_, shape) in i3d.name_map(assets / "weights/i3d" / name / "model.ckpt").items()}
+    classes = 600 if "600" in name else 400
+    assert shapes.pop(f"{i3d.LOGITS}/kernel") == (1, 1, 1, 1024, classes)
+    assert shapes.pop(f"{i3d.LOGITS}/bias") == (classes,)
+    tensors.check_shapes(I3D(2 if "flow" in name else 3), shapes, name)
+
+
+def test_an_index_without_data_and_the_wrong_stream_are_errors(assets, weights):
+    with pytest.raises(harrec.HarrecError, match=r"--flow_weights.*lacks its data"):
+        i3d.load("flow", Settings.create(flow_weights=assets / "weights/i3d/flow_imagenet"))
+    with pytest.raises(harrec.HarrecError, match=r"--flow_weights.*has shape"):
+        start_stream("flow", Settings.create(flow_weights=weights["rgb_weights"]), Machine())
+
+
+def test_a_hub_module_on_loopback(weights, checkpoint, tmp_path, monkeypatch):
+    """The module has the real one's layout: its variables' names, and batch norm as [1, 1, 1, 1, C]."""
+    reader, module = tf.train.load_checkpoint(str(weights["rgb_weights"] / "model.ckpt")), tmp_path / "module"
+    names = list(reader.get_variable_to_shape_map())
+    values = [reader.get_tensor(name) for name in names]
+    values = [v.reshape(1, 1, 1, 1, -1) if "batch_norm" in name else v for name, v in zip(names, values, strict=True)]
+    (module / "assets").mkdir(parents=True)
+    tf.raw_ops.SaveV2(
+        prefix=str(module / "variables/variables"), tensor_names=names, shape_and_slices=[""] * 230, tensors=values
+    )
+    (module / "saved_model.pb").touch()
+    (module / "tfhub_module.pb").write_bytes(b"\x08\x03")
+    with tarfile.open(tmp_path / "1", "w:gz", compresslevel=1) as archive:
+        archive.add(module, ".")
+    (tmp_path / "page").write_text("<html>")
+    monkeypatch.setenv("TFHUB_CACHE_DIR", str(tmp_path / "hub"))
+    with serving(tmp_path) as (url, asked):
+        np.testing.assert_equal(i3d.load("rgb", Settings.create(rgb_weights=f"{url}/1")).backbone, checkpoint.backbone)
+        with pytest.raises(harrec.HarrecError, match=r"--rgb_weights.*no TF-Hub module"):
+            i3d.load("rgb", Settings.create(rgb_weights=f"{url}/page"))
+    assert asked[0] == "/1?tf-hub-format=compressed"
+
+
+def test_the_default_handle_falls_back_to_the_pinned_checkpoint(assets, checkpoint, tmp_path, monkeypatch, capsys):
+    shutil.copytree(assets / "weights/i3d/rgb_scratch", tmp_path / "checkpoints/rgb_scratch")
+    shutil.copy(assets / "weights/i3d/label_map.txt", tmp_path)
+    monkeypatch.setenv("TFHUB_CACHE_DIR", str(tmp_path / "hub"))
+    with serving(tmp_path) as (url, asked):
+        monkeypatch.setattr(i3d, "HUB_HANDLE", f"{url}/silent")
+        monkeypatch.setattr(i3d, "REPOSITORY", url)
+        settings = Settings.create(rgb_weights=f"{url}/silent", cache_dir=tmp_path / "cache")
+        np.testing.assert_equal(i3d.load("rgb", settings).backbone, checkpoint.backbone)
+        assert i3d.kinetics_classes(settings, 400)[227] == "playing cricket"
+        requests = len(asked)
+        i3d.load("rgb", settings)
+        assert len(asked) == requests
+        with pytest.raises(harrec.HarrecError, match="--flow_weights"):
+            i3d.load("flow", settings)
+    assert "does not answer" in capsys.readouterr().err
+
+
+def test_fast_paths_on_real_weights(assets, checkpoint):
+    assert_paths_agree(
+        checkpoint.backbone, tf.constant(frames_of(assets / CRICKET, 9, 33)[None] / 127.5 - 1, "float32")
+    )
+
+
+def test_kinetics_without_training(assets, weights):
+    recognizer = harrec.load(rgb_weights=weights["rgb_weights"])
+    assert recognizer.predict(assets / CRICKET).label == "playing cricket"
+    assert recognizer.predict(assets / "videos/mmaction2_demo_arm_wrestling.mp4").label == "arm wrestling"
+
+
+@pytest.mark.filterwarnings("ignore:.*tf.lite.Interpreter")
+def test_deeplab_agrees_with_the_tflite_interpreter(assets, weights, tmp_path, monkeypatch):
+    network = DeepLabV3()
+    with serving(weights["segmenter"].parent) as (url, _):
+        monkeypatch.setattr(deeplab, "URL", f"{url}/{weights['segmenter'].name}")
+        deeplab.load_into(network, Settings.create(cache_dir=tmp_path))
+    interpreter = tf.lite.Interpreter(str(weights["segmenter"]))
+    interpreter.allocate_tensors()
+    clips = [CRICKET, "datasets/ut-interaction/segmented_set1/0_1_4.avi", "videos/mmaction2_demo_arm_wrestling.mp4"]
+    frames = np.concatenate([frames_of(assets / clip, 5, 257) for clip in clips])
+    masks = deeplab_masks(network, frames).numpy()
+    for frame, mask in zip(frames, masks, strict=True):
+        interpreter.set_tensor(interpreter.get_input_details()[0]["index"], np.float32(frame[None] / 127.5 - 1))
+        interpreter.invoke()
+        logits = interpreter.get_tensor(interpreter.get_output_details()[0]["index"])[0]
+        assert np.mean(mask == (logits.argmax(-1) > 0)) >= 0.99
+    assert masks.mean() > 0.05
+    assert deeplab_masks(network, frames, ["sheep"]).numpy().mean() < 0.001
+
+
+def test_resnet_from_hugging_face_knows_a_soccer_ball(assets):
+    stream = start_stream("resnet", Settings.create(streams="resnet", contrast="none"), Machine())
+    frames = frames_of(assets / "datasets/ucf101/UCF-101/SoccerJuggling/v_SoccerJuggling_g23_c01.avi", 8, 224)
+    logits = stream.graph.embed(stream.normalize(frames)).numpy()[:, 2048:]
+    assert 805 in np.argsort(-logits.mean(0))[:3]

@@ -1,0 +1,93 @@
+"""Fine-tuning: learning, resuming and several devices."""
+
+import json
+import shutil
+import signal
+
+import numpy as np
+import pytest
+
+import harrec
+from harrec import tensorfile
+from harrec.datasets.check import inspect
+from harrec.settings import Settings
+from harrec.streams.extraction import start_extractors
+from harrec.training.batches import Batches, Example
+from tests.making import TINY, finish, flags, start
+
+TUNING = TINY | {
+    **{"streams": "rgb", "finetune": "all", "epochs": 3, "batch_size": 2, "accumulate": 2, "export": False},
+    **{"group_pattern": r"(p\d)", "framing": "crop", "sample_fps": 25, "precision": "float32"},
+}
+# Stops the program with a signal, just after a checkpoint in the middle of the second epoch.
+STOPPED = """
+import os, sys, time, harrec.main
+from harrec import runtime, tensorfile
+runtime.start()
+from harrec.training import loop
+loop.CHECKPOINT_SECONDS, write = 0, tensorfile.write
+def stop(path, arrays, record):
+    write(path, arrays, record)
+    if record["epoch"] == int(os.environ["EPOCH"]) and record["batch"]:
+        os.kill(os.getpid(), int(os.environ["SIGNAL"]))
+        time.sleep(60)
+tensorfile.write = stop
+harrec.main.run()
+"""
+
+
+def saved(folder):
+    return tensorfile.read(folder / "model/rgb.safetensors")[0]
+
+
+def test_a_killed_run_resumes_to_the_same_weights(clips, tmp_path):
+    data = shutil.copytree(clips, tmp_path / "data")
+    arguments = flags(**TUNING, data_dir=data, run_dir=tmp_path / "broken", cache_dir=tmp_path / "cache")
+    finish(start(*arguments, code=STOPPED, EPOCH="1", SIGNAL=str(signal.SIGKILL.value)), -signal.SIGKILL)
+    process = start(*arguments, code=STOPPED, EPOCH="2", SIGNAL=str(signal.SIGINT.value))
+    unbroken = harrec.train(**TUNING, data_dir=clips, run_dir=tmp_path / "unbroken")
+    output = finish(process, 130)
+    assert "Resuming rgb at epoch 2, batch 3" in output
+    assert "oneDNN" not in output
+    assert "WARNING" not in output
+    shutil.rmtree(tmp_path / "cache")
+    resumed = harrec.train(**TUNING, data_dir=data.rename(tmp_path / "moved"), run_dir=tmp_path / "broken")
+    np.testing.assert_equal(saved(resumed.run_dir), saved(unbroken.run_dir))
+    assert resumed.metrics["streams"]["rgb"]["history"] == unbroken.metrics["streams"]["rgb"]["history"]
+    assert list(resumed.run_dir.glob("work/rgb/*/logs/events.*"))
+
+
+def test_two_devices_learn_from_scratch_with_an_uneven_last_batch(clips, tmp_path):
+    code = """
+import harrec.main, tensorflow as tf
+cpu = tf.config.list_physical_devices("CPU")[0]
+tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+from harrec.training.distribution import strategy
+assert strategy().num_replicas_in_sync == 2
+harrec.main.run()
+"""
+    changes = {"epochs": 52, "patience": 0, "batch_size": 5, "accumulate": 1, "learning_rate": 0.02}
+    finish(start(*flags(**TUNING | changes, data_dir=clips, run_dir=tmp_path), code=code))
+    metrics = json.loads((tmp_path / "metrics.json").read_text())
+    losses = [epoch["loss"] for epoch in metrics["streams"]["rgb"]["history"]]
+    assert np.mean(losses[-5:]) < 0.6 * losses[0]
+    assert np.sum(metrics["confusion"]) == metrics["clips"] == 3
+    # Batch norm's stored statistics serve, even after so short a run.
+    assert harrec.evaluate(tmp_path, data_dir=clips)["top1"] >= 0.8
+
+
+def test_batches_are_seeded_padded_weighted_and_read_from_the_cache(clips, monkeypatch):
+    settings = Settings.create(**TUNING | {"batch_size": 4, "accumulate": 1}, data_dir=clips)
+    examples = [Example(clip) for clip in (0, 1, 2, 3, 4)]
+    batches = Batches(start_extractors(settings)["rgb"], inspect(settings).dataset, examples, 1, 3)
+    first = list(batches.epoch(0))
+    monkeypatch.setattr("harrec.streams.extraction.FileVideo", lambda *_: pytest.fail("A video was decoded again."))
+    again, second = list(batches.epoch(0, 1)), list(batches.epoch(1))
+    np.testing.assert_array_equal(first[1]["inputs"], again[0]["inputs"])
+    assert not {clip.numpy().tobytes() for clip in first[0]["inputs"]} & {
+        c.numpy().tobytes() for c in second[0]["inputs"]
+    }
+    assert [batch["inputs"].shape for batch in first] == [(6, 9, 32, 32, 3)] * 2
+    labels, weights = (np.concatenate([batch[key] for batch in first]) for key in ("label", "weight"))
+    assert np.count_nonzero(weights) == 5
+    np.testing.assert_allclose(np.bincount(labels, weights), [5 / 8, 5 / 8])
