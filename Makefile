@@ -14,7 +14,7 @@ test: $(VENV)/.installed-dev
 # Needs HARREC_TEST_ASSETS: see docs/development.md.
 test-real: $(VENV)/.installed-dev
 	@test -d "$(HARREC_TEST_ASSETS)" || { echo "Set HARREC_TEST_ASSETS to the folder of real weights and videos."; exit 1; }
-	$(BIN)/pytest -q tests/real
+	$(BIN)/pytest -q -n 2 tests/real
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -132,6 +132,8 @@ def tvl1(grey_frames: ArrayLike) -> np.ndarray:
     frames = np.asarray(grey_frames, np.float32)
     if frames.ndim != 3 or not frames.size or max(frames.shape[1:]) > 8192 or not np.isfinite(frames).all():
         raise HarrecError(f"tvl1 takes finite grey frames [T, H, W] of up to 8192 a side, not {list(frames.shape)}.")
+    if len(frames) == 1:
+        return np.zeros((0, *frames.shape[1:], 2), np.float32)
     runtime.start()
     from harrec.motion import flow
 

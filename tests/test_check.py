@@ -97,7 +97,7 @@ def test_every_problem_is_named_at_once(data, capsys):
     shutil.copy(data / "down/p0.mp4", data / "still/p0_twin.mp4")
     write(data / "Down/p5.mp4", scene("down", 77))
     write(data / "across/nobody.mp4", scene("across", 78))
-    status, text = run(capsys, "check", data_dir=data, group_pattern=r"(p\d)")
+    status, text = run(capsys, "check", data_dir=data, group_pattern=r"^(p\d)")
     assert status == 1
     for words in ("p7_empty.mp4: the file is empty", "p8_text.avi: not a video", "p9_gone.mp4: there is no such file"):
         assert words in text

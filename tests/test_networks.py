@@ -8,29 +8,35 @@ from harrec.networks import i3d
 from harrec.runtime import Machine, this_machine
 from harrec.settings import Settings
 from harrec.streams.factory import start_stream
-from harrec.training.convolution import convolve
+from harrec.training.gradients import adapt_to_cpu, convolve
 from harrec.weights import tensors
 from tests.making import finish, start, texture
 
 
-def outputs_and_gradients(arrays, path, clips, width):
-    network = i3d.I3D(clips.shape[-1], width, path)
-    tensors.assign(network, arrays, "test")
-    if path == "cpu":
-        network.convolve = convolve
-    variables = [variable.value for variable in network.trainable_variables]
-    with tf.GradientTape() as tape:
-        features = i3d.average(network(clips)["Mixed_5c"])
-        loss = tf.reduce_sum(features**2)
-    return [features, *tape.gradient(loss, variables)]
-
-
 def assert_paths_agree(arrays, clips, width=1.0):
-    with tf.device("CPU"):
-        plain = outputs_and_gradients(arrays, "plain", clips, width)
-        for path in ("cpu", "gpu"):
-            for fast, slow in zip(outputs_and_gradients(arrays, path, clips, width), plain, strict=True):
-                assert np.linalg.norm(fast - slow) <= 5e-3 * np.linalg.norm(slow)
+    """Each fast path gives the plain network's features, and the slope that its finite differences give."""
+
+    def loss(network):
+        features = i3d.average(network(clips)["Mixed_5c"])
+        return tf.reduce_sum(features**2), features
+
+    def differentiate(network):
+        total, features = loss(network)
+        return features, tf.gradients(total, [variable.value for variable in network.trainable_variables])
+
+    networks = {path: i3d.I3D(clips.shape[-1], width, path) for path in ("plain", "cpu", "gpu")}
+    for network in networks.values():
+        tensors.assign(network, arrays, "test")
+    adapt_to_cpu(networks["cpu"])
+    cpu, gpu = (tf.function(differentiate, autograph=False)(networks[path]) for path in ("cpu", "gpu"))
+    plain = loss(networks["plain"])[1]
+    for first, second in [(cpu[0], plain), (gpu[0], plain), *zip(cpu[1], gpu[1], strict=True)]:
+        assert np.linalg.norm(first - second) <= 5e-3 * np.linalg.norm(second)
+    name, slope, ends = "Conv3d_1a_7x7/kernel", np.linalg.norm(cpu[1][0]), []
+    for step in (-1e-3, 1e-3):
+        tensors.assign(networks["plain"], arrays | {name: arrays[name] + step * cpu[1][0].numpy() / slope}, "test")
+        ends.append(float(loss(networks["plain"])[0]))
+    assert (ends[1] - ends[0]) / 2e-3 == pytest.approx(slope, rel=0.05)
 
 
 def test_fast_paths_compute_the_plain_function_and_gradients():
@@ -41,6 +47,16 @@ def test_fast_paths_compute_the_plain_function_and_gradients():
         for name, array in tensors.read(network).items()
     }
     assert_paths_agree(arrays, tf.constant(random.normal(size=(2, 9, 22, 35, 2)), tf.float32), 0.1)
+
+
+def test_without_onednn_pooling_is_replaced():
+    code = """
+from harrec.training import gradients
+network = gradients.I3D(3, 0.1)
+gradients.adapt_to_cpu(network)
+print("by slices:", network.pools_by_slices)
+"""
+    assert "by slices: True" in finish(start(code=code, TF_ENABLE_ONEDNN_OPTS="0"))
 
 
 @pytest.mark.parametrize(("size", "stride", "padding"), [(3, 1, "same"), (3, 2, "valid"), (7, 2, "valid")])

@@ -102,6 +102,7 @@ def test_the_saved_model_agrees_without_harrec(trained, recognizer, tmp_path):
 def test_the_saved_model_takes_jpegs_checks_inputs_and_loads_as_a_server_does(trained, recognizer):
     frames = scene("down", 303)
     jpegs = [cv2.imencode(".jpg", frame[..., ::-1])[1].tobytes() for frame in frames]
+    expected = recognizer.predict([cv2.imdecode(np.frombuffer(j, np.uint8), 1)[..., ::-1] for j in jpegs])
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         graph = tf.compat.v1.saved_model.load(session, ["serve"], str(trained.run_dir / "saved_model"))
 
@@ -110,7 +111,6 @@ def test_the_saved_model_takes_jpegs_checks_inputs_and_loads_as_a_server_does(tr
             feeds = {signature.inputs[key].name: value for key, value in inputs.items()}
             return session.run(signature.outputs["probabilities"].name, feeds)
 
-        expected = recognizer.predict([cv2.imdecode(np.frombuffer(j, np.uint8), 1)[..., ::-1] for j in jpegs])
         np.testing.assert_allclose(serve("serving_jpeg", jpegs=jpegs, fps=25), scores(expected), atol=0.02)
         for inputs, fps, message in [(frames[:0], 25, "empty"), (frames, 0, "fps"), (frames, np.nan, "fps")]:
             with pytest.raises(tf.errors.InvalidArgumentError, match=message):

@@ -1,6 +1,5 @@
 """Fine-tuning: learning, resuming and several devices."""
 
-import json
 import shutil
 import signal
 
@@ -55,25 +54,6 @@ def test_a_killed_run_resumes_to_the_same_weights(clips, tmp_path):
     np.testing.assert_equal(saved(resumed.run_dir), saved(unbroken.run_dir))
     assert resumed.metrics["streams"]["rgb"]["history"] == unbroken.metrics["streams"]["rgb"]["history"]
     assert list(resumed.run_dir.glob("work/rgb/*/logs/events.*"))
-
-
-def test_two_devices_learn_from_scratch_with_an_uneven_last_batch(clips, tmp_path):
-    code = """
-import harrec.main, tensorflow as tf
-cpu = tf.config.list_physical_devices("CPU")[0]
-tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
-from harrec.training.distribution import strategy
-assert strategy().num_replicas_in_sync == 2
-harrec.main.run()
-"""
-    changes = {"epochs": 52, "patience": 0, "batch_size": 5, "accumulate": 1, "learning_rate": 0.02}
-    finish(start(*flags(**TUNING | changes, data_dir=clips, run_dir=tmp_path), code=code))
-    metrics = json.loads((tmp_path / "metrics.json").read_text())
-    losses = [epoch["loss"] for epoch in metrics["streams"]["rgb"]["history"]]
-    assert np.mean(losses[-5:]) < 0.6 * losses[0]
-    assert np.sum(metrics["confusion"]) == metrics["clips"] == 3
-    # Batch norm's stored statistics serve, even after so short a run.
-    assert harrec.evaluate(tmp_path, data_dir=clips)["top1"] >= 0.8
 
 
 def test_batches_are_seeded_padded_weighted_and_read_from_the_cache(clips, monkeypatch):

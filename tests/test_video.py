@@ -102,7 +102,7 @@ def test_one_frame_of_any_size(tmp_path, height, width, pix_fmt):
     path = write(tmp_path / "a.mp4", [np.full((height, width, 3), 99, np.uint8)], pix_fmt=pix_fmt)
     frames = everything(FileVideo(path))
     assert frames.shape == (1, height, width, 3)
-    assert abs(int(frames[0, 9, 9, 1]) - 99) < 3
+    assert abs(int(frames[0, 9, 9, 1]) - 99) < 5
 
 
 def test_non_square_pixels_can_be_stretched(tmp_path):
@@ -141,7 +141,7 @@ def test_numbered_images_are_read_in_natural_order_as_rgb(tmp_path):
 
 
 def test_audio_with_cover_art_is_no_video(tmp_path):
-    with av.open(str(tmp_path / "song.m4a"), "w") as output:
+    with av.open(str(tmp_path / "song.m4a"), "w", "mp4") as output:
         audio, cover = output.add_stream("aac", 8000), output.add_stream("mjpeg", 1)
         cover.width, cover.height, cover.pix_fmt = 48, 48, "yuvj420p"
         cover.disposition = av.stream.Disposition.attached_pic

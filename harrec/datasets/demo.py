@@ -52,7 +52,9 @@ def render(action: str, actor: int, seed: tuple[int, ...]) -> Iterator[np.ndarra
     """Yields uint8 RGB frames. Build and clothes follow `actor`; scene, pace and camera shake follow `seed`."""
     body, scene = np.random.default_rng(actor), np.random.default_rng(seed)
     limb, thickness = SIZE * body.uniform(0.15, 0.19), int(body.integers(4, 7))
-    colours = [tuple(body.permutation([255, body.integers(256), body.integers(60)]).tolist()) for _ in range(3)]
+    colours = [
+        tuple(body.permutation(np.array([255, body.integers(256), body.integers(60)])).tolist()) for _ in range(3)
+    ]
     background = _clutter(scene)
     feet = np.array([SIZE * scene.uniform(0.42, 0.58), SIZE * scene.uniform(0.9, 0.96)])
     cycles, phase, side = scene.uniform(1.5, 2.5), scene.uniform(0, 2 * np.pi), int(scene.choice([-1, 1]))

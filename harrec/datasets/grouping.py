@@ -41,7 +41,7 @@ def settle_duplicates(clips: list[Clip], listing: Listing) -> tuple[list[Clip], 
     copies = defaultdict(list)
     for clip in clips:
         copies[clip.digest].append(clip)
-    dropped, links = {}, []
+    dropped, links = dict[str, str](), []
     for same in (same for same in copies.values() if len(same) > 1):
         names = some([clip.name for clip in same])
         if listing.official:

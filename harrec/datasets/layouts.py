@@ -97,7 +97,7 @@ def read_ut_interaction(root: Path, settings: Settings) -> Listing:
 
 def read_ixmas(root: Path, settings: Settings) -> Listing:
     """EPFL's cut videos, or INRIA's whole takes with one label a frame."""
-    found_clips = [
+    found_clips: list[tuple[str, int, Path, str, float | None, float | None]] = [
         (found[1], int(found[2]), path, path.name, None, None)
         for path, found in _matching(root, r"([a-z]+)\d_(\d+)_.+_cam\d_frames_.+\.avi")
     ] or list(_ixmas_takes(root))

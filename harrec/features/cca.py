@@ -55,16 +55,20 @@ class CCAFusion(TransformerMixin, BaseEstimator):
             first, second = (self._whiten_wide(view) for view in np.hsplit(centred, [split]))
             cross = (centred[:, :split] @ first).T @ (centred[:, split:] @ second)
         else:
-            covariance = sum(block.T @ block for block in self._centred_blocks(X)) / (len(X) - 1)
+            covariance = np.zeros((X.shape[1],) * 2)
+            for block in self._centred_blocks(X):
+                covariance += block.T @ block / (len(X) - 1)
             first, second = self._whiten(covariance[:split, :split]), self._whiten(covariance[split:, split:])
             cross = first.T @ covariance[:split, split:] @ second
-        left, correlations, right = linalg.svd(cross, full_matrices=False)
-        kept = slice(self.n_components)
-        first, second = first @ left[:, kept], second @ right[kept].T
-        signs = np.where(first.max(0) >= -first.min(0), 1, -1)  # The SVD leaves each pair's sign open.
+        # LAPACK's quick SVD can fail to converge when all singular values are 1, as they are for GAP and FC.
+        right = linalg.eigh(cross.T @ cross, driver="evd")[1][:, ::-1][:, : min(cross.shape)][:, : self.n_components]
+        left = cross @ right
+        correlations = linalg.norm(left, axis=0)
+        first, second = first @ (left / np.maximum(correlations, 1e-12)), second @ right
+        signs = np.where(first.max(0) >= -first.min(0), 1, -1)  # Each pair's sign is otherwise open.
         pair = first * signs, second * signs
         self.projection_ = linalg.block_diag(*pair) if self.fusion == "concat" else np.vstack(pair)
-        self.correlations_ = np.minimum(correlations[kept], 1)
+        self.correlations_ = np.minimum(correlations, 1)
         return self
 
     def transform(self, X: Any) -> np.ndarray:

@@ -27,7 +27,7 @@ def feed(video: Video, requests: Sequence[np.ndarray], settings: Settings) -> It
     for number, request in enumerate(requests):
         last_use[request] = number
     wanted = np.flatnonzero(last_use >= 0)
-    pictures = zip(wanted, video.frames(wanted, square_pixels=settings.framing == "crop"), strict=True)
+    pictures = zip(map(int, wanted), video.frames(wanted, square_pixels=settings.framing == "crop"), strict=True)
     held: dict[int, np.ndarray] = {}
     frame = framer(settings)
     for number, request in enumerate(requests):

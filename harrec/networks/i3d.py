@@ -40,7 +40,7 @@ class I3D(Network):
 
     def __init__(self, channels: int, width: float = 1.0, path: Path = "cpu", dtype: Any = None) -> None:
         super().__init__(dtype=dtype)
-        self.fast_path = path
+        self.fast_path, self.pools_by_slices = path, path == "gpu"
         first, second = scaled(64, width), scaled(192, width)
         shapes = dict(zip(STEM, [(7, channels, first), (1, first, first), (3, first, second)], strict=True))
         inputs, widths = second, {}
@@ -80,7 +80,7 @@ class I3D(Network):
         return apply([self.units[name] for name in names], x, convolve, training, fold=self.fast_path != "plain")
 
     def _pool(self, x: Tensor, size: tuple[int, ...], strides: tuple[int, ...]) -> Tensor:
-        if self.fast_path == "gpu":
+        if self.pools_by_slices:
             return _pool_by_slices(x, size, strides)
         return ops.max_pool(x, size, strides, "same")
 

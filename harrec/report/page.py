@@ -70,7 +70,8 @@ def enhancement_figure(flow: Extractor, clip: Clip, alphas: Sequence[float], tar
     steps = flow.stream.graph.sample(video.times, video.duration).numpy()[: len(prepared), 0]
     frames = next(feed(video, [steps], flow.stream.settings))
     shown = drawing.spread_columns({"frames": frames, "prepared": prepared}, 4).values()
-    rows = drawing.motion_rows(*(np.asarray(framing.centre(np.stack(each), size, size)) for each in shown), alphas)
+    frames, prepared = (np.asarray(framing.centre(np.stack(each), size, size)) for each in shown)
+    rows = drawing.motion_rows(frames, prepared, alphas)
     drawing.picture_grid({name: list(each) for name, each in rows.items()}, drawing.short(clip.name, 60), target)
 
 

@@ -24,7 +24,7 @@ SCRATCH_RATE = 10  # From scratch, the learning rate is this many times --learni
 def reproduce(settings: Settings, inspection: Inspection, grid: Options) -> None:
     dataset, protocol = inspection.dataset, inspection.protocol
     assert protocol
-    jobs = {}
+    jobs: dict[str, Settings] = {}
     for start, alpha in itertools.product(grid.pretraining, grid.alphas):
         jobs |= {_place(start, name, alpha): _settings(settings, start, name, alpha) for name in settings.streams}
     _show_grid(jobs, dataset, protocol)

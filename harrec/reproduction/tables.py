@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 
+from matplotlib.transforms import Bbox
+
 from harrec import drawing
 from harrec.files import write_csv, write_text
 
@@ -64,7 +66,7 @@ def _draw(table: Table, path: Path) -> None:
         page.suptitle("\n".join([table.title, *table.caveats]), wrap=True, size=10)
         axis = page.subplots()
         axis.axis("off")
-        drawn = axis.table([header, *table.rows], cellLoc="center", bbox=(0, 0, 1, 1))
+        drawn = axis.table([header, *table.rows], cellLoc="center", bbox=Bbox.unit())
         drawn.auto_set_font_size(False)
         drawn.auto_set_column_width(range(len(header)))
         for column in range(len(header)):

@@ -39,7 +39,7 @@ class Batches:
         stream = self._extractor.stream
         settings = stream.settings
         order = np.random.default_rng([settings.seed, epoch]).permutation(len(self._examples))
-        slots = []
+        slots: list[tuple[int, float]] = []
         for number in range(start, min(stop or self.count, self.count)):
             chosen = order[number * self._size : (number + 1) * self._size]
             weights = np.pad(self._weights[chosen], (0, self._padded - len(chosen))) / (

@@ -8,10 +8,9 @@ import numpy as np
 import tensorflow as tf
 
 from harrec.networks.unit import MOMENTUM, Network
-from harrec.runtime import onednn_has
 from harrec.streams.base import Stream
-from harrec.training.convolution import convolve
 from harrec.training.distribution import strategy
+from harrec.training.gradients import adapt_to_cpu
 from harrec.weights import tensors
 
 Forward = Callable[[Network, tf.Tensor, bool], tf.Tensor]  # A batch, and whether to use its statistics, to `[B, D]`.
@@ -47,8 +46,8 @@ class Trainer:
             half = stream.machine.policy == "mixed_float16"
             self._optimizer = keras.optimizers.LossScaleOptimizer(self._sgd) if half else self._sgd
             self._optimizer.build(self._trained)
-        if stream.machine.device == "cpu" and not onednn_has("avx512f"):
-            self.network.convolve = convolve
+        if stream.machine.device == "cpu":
+            adapt_to_cpu(self.network)
         tensors.assign(self.network, tensors.read(stream.backbone), stream.name)
         self._gradients = self._everywhere(
             tf.function(self._gradients_here, jit_compile=True, autograph=False) if self._xla else self._gradients_here

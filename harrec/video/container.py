@@ -74,9 +74,9 @@ def check_whole(path: Path, container: InputContainer, stream: av.VideoStream, r
         promised = stream.frames * float(stream.time_base or 0)
     elif kind.startswith("mov"):
         promised = float(((stream.start_time or 0) + (stream.duration or 0)) * (stream.time_base or 0))
-        if any(entry.pos + entry.size > container.size for entry in stream.index_entries):
+        if max((entry.pos + entry.size for entry in stream.index_entries), default=0) > path.stat().st_size:
             promised = float("inf")
-    elif kind.startswith(("matroska", "flv", "asf")):  # One duration serves all their streams.
+    elif kind.startswith(("flv", "asf")):  # One duration serves all their streams.
         promised, found = (container.duration or 0) / av.time_base, max(reached.values(), default=0.0)
     slack = 1.5 / frame_rate(stream) if kind == "avi" else max(0.25, 3 / frame_rate(stream))
     if found < promised - slack or not _ends_properly(path, kind):
@@ -84,7 +84,14 @@ def check_whole(path: Path, container: InputContainer, stream: av.VideoStream, r
 
 
 def _ends_properly(path: Path, kind: str) -> bool:
-    """For formats that state no length."""
+    """For formats whose bytes tell more than their times."""
+    if kind.startswith("matroska"):
+        with path.open("rb") as file:
+            before, marker, after = file.read(256).partition(b"\x18\x53\x80\x67")  # The segment, then its size.
+        width = 9 - after[0].bit_length() if after else 0
+        unknown = (1 << 7 * width) - 1
+        size = int.from_bytes(after[:width]) & unknown
+        return size == unknown or len(before + marker) + width + size <= path.stat().st_size
     if kind == "mpegts":
         return any(path.stat().st_size % packet == 0 for packet in (188, 192, 204))
     if kind == "gif":

@@ -79,6 +79,6 @@ def _surviving(packets: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:
     """Networks lose packets, and the picture recovers at the next key frame."""
     for packet in packets:
         try:
-            yield from packet.decode()  # type: ignore[misc]
+            yield from packet.decode()
         except av.InvalidDataError:
             continue

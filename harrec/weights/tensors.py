@@ -41,7 +41,7 @@ def read(network: Network) -> Arrays:
 def fingerprint(network: Network) -> str:
     total = hashlib.sha256()
     for variable in network.tensors().values():
-        total.update(np.ascontiguousarray(variable.numpy()))
+        total.update(np.ascontiguousarray(variable.numpy()).data)
     return total.hexdigest()
 
 

@@ -14,6 +14,7 @@ import nbformat
 import numpy as np
 import pytest
 
+import harrec
 from tests import trees
 from tests.making import TINY, finish, flags, start
 from tests.test_training import TUNING
@@ -30,6 +31,25 @@ def isolated(*commands):
     script += " && ".join(f"wait $p{i}" for i in range(len(commands)))
     command = [*unshare, "--pid", "--kill-child", "--mount-proc", "bash", "-c", script]
     return finish(subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True))
+
+
+def test_two_devices_learn_from_scratch_with_an_uneven_last_batch(clips, tmp_path):
+    code = """
+import harrec.main, tensorflow as tf
+cpu = tf.config.list_physical_devices("CPU")[0]
+tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+from harrec.training.distribution import strategy
+assert strategy().num_replicas_in_sync == 2
+harrec.main.run()
+"""
+    changes = {"epochs": 52, "patience": 0, "batch_size": 5, "accumulate": 1, "learning_rate": 0.02}
+    finish(start(*flags(**TUNING | changes, data_dir=clips, run_dir=tmp_path), code=code))
+    metrics = json.loads((tmp_path / "metrics.json").read_text())
+    losses = [epoch["loss"] for epoch in metrics["streams"]["rgb"]["history"]]
+    assert np.mean(losses[-5:]) < 0.6 * losses[0]
+    assert np.sum(metrics["confusion"]) == metrics["clips"] == 3
+    # Batch norm's stored statistics serve, even after so short a run.
+    assert harrec.evaluate(tmp_path, data_dir=clips)["top1"] >= 0.8
 
 
 def test_two_workers_train_as_one_and_write_one_run(clips, tmp_path):

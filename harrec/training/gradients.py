@@ -1,14 +1,39 @@
-"""A convolution whose kernel gradient is a matrix product.
+"""Work round two of TensorFlow's CPU gradients: one that is very slow, and one that is wrong."""
 
-Without AVX-512, TensorFlow's oneDNN has only a reference loop for that gradient, which is a hundred times slower.
-"""
+import functools
 
 import tensorflow as tf
 from keras import ops
 
+from harrec.networks.i3d import I3D
+from harrec.networks.unit import Network
+from harrec.runtime import onednn_has
+
+
+def adapt_to_cpu(network: Network) -> None:
+    """The network still computes the same function."""
+    if not onednn_has("avx512f"):  # There oneDNN has only a reference loop for kernel gradients, 100 times slower.
+        network.convolve = convolve
+    if isinstance(network, I3D) and _pooling_repeats_ties():
+        network.pools_by_slices = True
+
+
+@functools.cache
+def _pooling_repeats_ties() -> bool:
+    """Without oneDNN, 3D max pooling gives each of several equal maxima the whole gradient.
+
+    I3D pools what it has just pooled, so ties are everywhere, and gradients come out several times too big.
+    """
+
+    @tf.function(autograph=False)
+    def total(x: tf.Tensor) -> tf.Tensor:
+        return tf.reduce_sum(tf.gradients(ops.max_pool(x, 2, 2, "same"), x)[0])
+
+    return bool(total(tf.ones([1, 2, 2, 2, 1])) > 1)
+
 
 def convolve(x: tf.Tensor, kernel: tf.Tensor, strides: int = 1, padding: str = "valid") -> tf.Tensor:
-    """`keras.ops.conv` for images or clips of static size."""
+    """`keras.ops.conv` for images or clips of static size, with the kernel's gradient as a matrix product."""
     if kernel.shape[0] == 1:
         return ops.conv(x, kernel, strides, padding)
 
