@@ -82,13 +82,13 @@ def evaluate(run_dir: Place, output: Place | None = None, **flags: Any) -> dict[
     run_folder.finished(Path(run_dir))
     if output and (Path(output) / run_folder.RECORD).exists():
         raise HarrecError(f"--output={output} is a run folder, whose results would be lost. Choose another.")
-    inspection = inspect(settings, split=False)
+    inspection = inspect(settings, split=bool(settings.splits))
     overview.show_notes(inspection)
     inspection.require()
     recognizer = load(run_dir, precision=settings.precision)
     from harrec import evaluation
 
-    metrics = evaluation.evaluate(recognizer, Path(run_dir), inspection.dataset, Path(output) if output else None)
+    metrics = evaluation.evaluate(recognizer, Path(run_dir), inspection, Path(output) if output else None)
     overview.show_results(metrics)
     return metrics
 

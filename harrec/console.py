@@ -20,7 +20,8 @@ def say(text: str) -> None:
 
 def show(text: str) -> None:
     """Prints a result, on standard output."""
-    results.print(text, soft_wrap=True)
+    # On one terminal, only the console that draws a progress bar can print above it.
+    (messages if results.is_terminal and messages.is_terminal else results).print(text, soft_wrap=True)
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -11,6 +11,8 @@ from harrec.console import say
 from harrec.errors import HarrecError
 from harrec.files import atomic
 
+TIMEOUT = 30  # Seconds of silence.
+
 
 def download(url: str, path: Path, checksum: str | None, remedy: str) -> Path:
     """Puts `url` at `path` unless it is there. `checksum` is "algorithm:hex", where "git" means a git blob id."""
@@ -23,7 +25,7 @@ def download(url: str, path: Path, checksum: str | None, remedy: str) -> Path:
             return path
         say(f"Downloading {url}")
         try:
-            pooch.HTTPDownloader(progressbar=True, timeout=30, chunk_size=1 << 20)(url, str(partial), None)
+            pooch.HTTPDownloader(progressbar=True, timeout=TIMEOUT, chunk_size=1 << 20)(url, str(partial), None)
         except OSError as error:
             if error.errno:
                 raise

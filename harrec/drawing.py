@@ -34,6 +34,7 @@ def figure(width: float, height: float, target: Path | io.BytesIO) -> Iterator[F
 
 
 def short(text: str, most: int = 28) -> str:
+    text = text.encode(errors="replace").decode()  # A file's name need not be valid Unicode.
     return text if len(text) <= most else text[: most - 1] + "…"
 
 

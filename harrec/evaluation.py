@@ -8,7 +8,8 @@ import numpy as np
 
 from harrec import results, run_folder, saving
 from harrec.console import track
-from harrec.datasets.clips import Dataset, Fold, Protocol
+from harrec.datasets.check import Inspection
+from harrec.datasets.clips import Fold, Protocol
 from harrec.datasets.listing import some
 from harrec.errors import HarrecError, suggest
 from harrec.files import write_json
@@ -17,8 +18,9 @@ from harrec.recognizer import Recognizer
 from harrec.video.reader import FileVideo
 
 
-def evaluate(recognizer: Recognizer, run_dir: Path, dataset: Dataset, output: Path | None) -> dict[str, Any]:
+def evaluate(recognizer: Recognizer, run_dir: Path, inspection: Inspection, output: Path | None) -> dict[str, Any]:
     """Classes are matched by name. Where the clips come with a split, only its test side is scored."""
+    dataset = inspection.dataset
     if strange := [name for name in dataset.classes if name not in recognizer.classes]:
         raise HarrecError(
             f"The run in {run_dir} does not know the class {some(strange)}. Rename or remove it."
@@ -27,6 +29,8 @@ def evaluate(recognizer: Recognizer, run_dir: Path, dataset: Dataset, output: Pa
     dataset = dataclasses.replace(dataset, classes=recognizer.classes)
     side = next((side for side in ("test", "val") if any(clip.split == side for clip in dataset.clips)), None)
     tested = tuple(i for i, clip in enumerate(dataset.clips) if side in (None, clip.split))
+    if inspection.protocol:  # --splits named some.
+        side, tested = "test", tuple(sorted({i for fold in inspection.protocol.folds for i in fold.test}))
     clips = [dataset.clips[i] for i in tested]
 
     recordings, groups = saving.trained_on(run_dir)

@@ -1,4 +1,5 @@
 import dataclasses
+import os
 
 import pytest
 from hypothesis import given
@@ -92,3 +93,18 @@ def test_saved_flags_replay_the_settings(tmp_path_factory, name):
     path = tmp_path_factory.getbasetemp() / "flags.txt"
     path.write_text(flag_lines(settings), encoding="utf-8")
     assert Settings.create(**read_flagfile(path)) == settings
+
+
+def test_limits_refuse_under_a_memory_cap(tmp_path):
+    (tmp_path / "a").mkdir()
+    (tmp_path / "a/huge.y4m").write_bytes(b"YUV4MPEG2 W16000 H16000 F25:1 C444\nFRAME\n")
+    (tmp_path / "huge.csv").touch()
+    for name in ("a/huge.y4m", "huge.csv"):
+        os.truncate(tmp_path / name, 10**9 if "csv" in name else 10**7)
+    code = """
+import resource, harrec.main, harrec.api
+resource.setrlimit(resource.RLIMIT_DATA, (700 << 20,) * 2)
+harrec.main.run()
+"""
+    assert "8192x8192" in finish(start("check", f"--data_dir={tmp_path}", code=code, OPENBLAS_NUM_THREADS="1"), 1)
+    assert "100 MB" in finish(start("check", f"--dataset={tmp_path}/huge.csv", code=code, OPENBLAS_NUM_THREADS="1"), 1)

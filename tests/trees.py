@@ -72,13 +72,13 @@ def ucf11(root):
 
 
 def ut_interaction(root):
-    for index, (sequence, number) in enumerate(itertools.product((1, 2, 11, 12), (0, 1))):
-        clip(root / f"segmented_set{1 + sequence // 11}" / f"{index % 4}_{sequence}_{number}.avi", number)
+    for index, (sequence, number) in enumerate(itertools.product((1, 2, 3, 11, 12, 13), (0, 1))):
+        clip(root / f"segmented_set{1 + sequence // 11}" / f"{index % 6}_{sequence}_{number}.avi", number)
 
 
 def ixmas(root):
     for actor, (number, label) in itertools.product(
-        ("alba", "amel", "pao"), enumerate(["01_check-watch", "07_walk", "11_point"])
+        ("alba", "amel", "clare", "pao"), enumerate(["01_check-watch", "07_walk", "11_point"])
     ):
         clip(root / f"{actor}1_{label}_cam0_frames_0001_0010.avi", number)
 

@@ -1,5 +1,6 @@
 """One small function a command. Its docstring is its help. Each imports what it needs, so that help is quick."""
 
+import contextlib
 import dataclasses
 import json
 import shlex
@@ -127,8 +128,9 @@ def live(call: Call) -> None:
     recognizer = call.recognizer()
     from harrec.live import watch
 
-    for line in watch(recognizer, call.inputs[0], call.options.window, call.options.hop):
-        print(json.dumps(line), flush=True)
+    with contextlib.suppress(KeyboardInterrupt):
+        for line in watch(recognizer, call.inputs[0], call.options.window, call.options.hop):
+            print(json.dumps(line), flush=True)
 
 
 def explain(call: Call) -> None:

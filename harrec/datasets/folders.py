@@ -27,7 +27,7 @@ def read_folders(root: Path) -> Listing:
             if not folder.is_dir():
                 strays.append(folder)
                 continue
-            label = unicodedata.normalize("NFC", folder.name.strip())
+            label = unicodedata.normalize("NFC", folder.name.strip().encode(errors="backslashreplace").decode())
             paths = [path for path in find_clips(folder, strays) if root.resolve() not in _links_above(path, folder)]
             listing.clips += [Clip(path, path.relative_to(root).as_posix(), label, split=split) for path in paths]
             if not paths:

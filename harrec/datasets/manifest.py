@@ -58,7 +58,7 @@ def parse_time(text: str) -> float | None:
         return None
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
         raise ValueError(f"the time {text} may hold a decimal mark or a thousands mark. Write it with a point, or none")
-    if not re.fullmatch(r"(\d+:([0-5]?\d:)?[0-5]?\d|\d+|(?=[.,]))([.,]\d+)?s?", text):
+    if not re.fullmatch(r"(\d+:([0-5]?\d:)?[0-5]?\d|\d+|(?=[.,]))([.,]\d+)?([eE][-+]?\d\d?)?s?", text):
         raise ValueError(f"the time {text} is neither seconds nor h:mm:ss. Write it as 75.5 or 0:01:15.5")
     parts = text.removesuffix("s").replace(",", ".").split(":")
     return sum(float(part) * 60**power for power, part in enumerate(reversed(parts)))

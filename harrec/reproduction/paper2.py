@@ -37,7 +37,7 @@ def reproduce(settings: Settings, inspection: Inspection, grid: Options) -> None
     with claim(settings.replace(splits=(), ablation=True), dataset, extractors) as folder:
         tables: list[Table] = []
         for protocol in (each.protocol for each in inspections if each.protocol):
-            fits = fit_folds(extractors["resnet"], dataset, protocol, folder / run_folder.WORK / "resnet")
+            fits = fit_folds(extractors["resnet"], dataset, protocol, folder / run_folder.WORK / "paper2")
             if is_chief():
                 sections = {
                     name: results.pool_classifiers(list(fits.values()), name) for name in ("classifiers", "ablation")

@@ -10,6 +10,7 @@ from scipy import special
 from sklearn.metrics import confusion_matrix
 
 from harrec.datasets.splitting import validation_splits
+from harrec.errors import HarrecError
 from harrec.features.classifiers import PRESETS
 from harrec.features.projection import ABLATIONS, fit_projection
 from harrec.metrics import accuracy
@@ -35,6 +36,12 @@ def fit_frames(task: Task) -> Outcome:
     stream = task.extractor.stream
     learner = _Learner(task)
     train, test, splits = learner.divide()
+    for kept, _ in splits:
+        if not 1 < len(set(learner.labels[kept])) < len(kept):
+            raise HarrecError(
+                f"The split {task.fold.name} leaves the resnet stream too few clips both to fit and to validate. "
+                "Add clips from more groups, or raise --frames_per_clip."
+            )
     record = learner.transfer(*splits[0]) if stream.settings.tunes("resnet") else {}
     learner.extract(tuned=bool(record))
 

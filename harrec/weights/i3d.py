@@ -1,6 +1,9 @@
 """DeepMind's I3D weights, from TF-Hub, from its GitHub repository or from a folder."""
 
+import http.client
+import os
 import re
+import socket
 import tarfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from harrec.console import say
-from harrec.downloads import download
+from harrec.downloads import TIMEOUT, download
 from harrec.errors import HarrecError, suggest
 from harrec.files import read_text
 from harrec.runtime import quietly
@@ -107,8 +110,8 @@ def _locate(source: str, flag: str, cache: Path) -> Path:
         if source == HUB_HANDLE and (cache / "weights" / "rgb_scratch" / FILES[1]).is_file():
             return _locate("rgb_scratch", flag, cache)
         try:
-            folder = _resolve(source)
-        except (OSError, ValueError, EOFError, tarfile.TarError, tf.errors.OpError) as error:
+            folder = _resolve(source, cache)
+        except (OSError, ValueError, EOFError, http.client.HTTPException, tarfile.TarError, tf.errors.OpError) as error:
             if source != HUB_HANDLE:
                 raise HarrecError(f"{flag}: {source} gave no TF-Hub module. {remedy}") from error
             say(f"{source} does not answer. Fetching the same values as DeepMind's rgb_scratch.")
@@ -124,8 +127,14 @@ def _locate(source: str, flag: str, cache: Path) -> Path:
     )
 
 
-def _resolve(handle: str) -> Path:
+def _resolve(handle: str, cache: Path) -> Path:
     with quietly():
         import tensorflow_hub as hub
     say(f"Resolving {handle}")
-    return Path(hub.resolve(handle))
+    os.environ.setdefault("TFHUB_CACHE_DIR", str(cache / "weights" / "tfhub"))
+    usual = socket.getdefaulttimeout()
+    socket.setdefaulttimeout(TIMEOUT)  # It takes none of its own, and would wait for ever.
+    try:
+        return Path(hub.resolve(handle))
+    finally:
+        socket.setdefaulttimeout(usual)
