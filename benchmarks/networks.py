@@ -43,9 +43,7 @@ def main() -> None:
     ours = {"harrec": lambda: rgb.graph.embed(clip), "plain float32": lambda: run_plain(clip)}
     race("I3D inference, 32x224x224", ours | peers.settings(peers.i3d, (1, 3, 32, 224, 224), False, bfloat16=half))
 
-    trainer = Trainer(
-        rgb, lambda net, x, training: i3d.average(net(x, training=training)["Mixed_5c"]), (1024, 6), 99, 0.5
-    )
+    trainer = Trainer(rgb, lambda net, x, training: i3d.average(net(x, training=training)["Mixed_5c"]), (1024, 6), 0.5)
     batch = {
         "inputs": tf.stack([clip] * 2),
         "draws": tf.ones([2, 1024]),
@@ -53,7 +51,7 @@ def main() -> None:
         "weight": tf.ones([2]),
     }
     theirs = peers.settings(peers.i3d, (2, 3, 32, 224, 224), True, bfloat16=half)
-    race("I3D training step, 2 clips", {"harrec": lambda: trainer.update([batch])} | theirs, 2)
+    race("I3D training step, 2 clips", {"harrec": lambda: trainer.update([batch], 1e-4)} | theirs, 2)
 
     theirs = peers.settings(peers.resnet, (16, 3, 224, 224), False, bfloat16=half)
     race("ResNet-50, 16 frames", {"harrec": lambda: resnet.graph.embed(images)} | theirs)

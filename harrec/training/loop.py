@@ -16,7 +16,7 @@ from harrec.errors import HarrecError
 from harrec.metrics import accuracy
 from harrec.training.batches import Batches, Example
 from harrec.training.distribution import from_chief, is_chief, strategy
-from harrec.training.optimization import Forward, Trainer
+from harrec.training.optimization import Forward, Trainer, learning_rate
 from harrec.training.task import Task
 from harrec.weights import tensors
 from harrec.weights.tensors import Arrays
@@ -46,7 +46,7 @@ def fine_tune(
     settings = stream.settings
     batches = Batches(task.extractor, task.dataset, examples, features, strategy().num_replicas_in_sync)
     updates = math.ceil(batches.count / settings.accumulate)
-    trainer = Trainer(stream, forward, (features, len(task.dataset.classes)), updates * settings.epochs, dropout)
+    trainer = Trainer(stream, forward, (features, len(task.dataset.classes)), dropout)
     progress, best, saved = Progress(), Arrays(), time.monotonic()
     if path.exists():
         arrays, record = tensorfile.read(path)
@@ -69,7 +69,9 @@ def fine_tune(
         for start in track(
             starts, f"{stream.name}, split {task.fold.name}, epoch {progress.epoch + 1}", transient=True
         ):
-            progress.loss += trainer.update(itertools.islice(source, settings.accumulate))
+            number = progress.epoch * updates + start // settings.accumulate
+            rate = learning_rate(settings.learning_rate, number, updates * settings.epochs)
+            progress.loss += trainer.update(itertools.islice(source, settings.accumulate), rate)
             progress.batch = start + settings.accumulate
             if not math.isfinite(progress.loss):
                 raise HarrecError(f"The {stream.name} stream's loss is not finite. Lower --learning_rate.")
