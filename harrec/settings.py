@@ -76,15 +76,23 @@ class Settings:
     mask_classes: tuple[str, ...] = option((), "model", "DeepLab's foreground. Default: all.", choices=VOC_CLASSES)
     alpha: float = option(0.1, "model", "How much equation 1 enhances flow inside the masks.", between=(0, 1))
 
-    frames_per_clip: int = option(8, "resnet", "How many frames the ResNet stream takes; 0: all.", between=(0, 10_000))
+    frames_per_clip: int = option(16, "resnet", "How many frames the ResNet stream takes; 0: all.", between=(0, 10_000))
+    frame_span: str = option(
+        "auto", "resnet", "Which of those frames vote; auto: by validation.", choices=("auto", "whole", "middle")
+    )
     contrast: str = option(
         "none", "resnet", "Paper 2's contrast step.", choices=("none", "global", "local", "combined")
     )
     equalize: bool = option(False, "resnet", "Equalise each frame's histogram.")
-    cca_regularization: float = option(0.1, "resnet", "CCA's shrinkage; 0: none.", between=(0, 1))
-    cca_components: int = option(0, "resnet", "The most canonical pairs; 0: one for 16 training frames.", (0, 1000))
+    cca_regularization: float = option(0.9, "resnet", "CCA's shrinkage; 0: none.", between=(0, 1))
+    cca_components: int = option(0, "resnet", "The most canonical pairs; 0: three for four clips.", (0, 1000))
     cca_fusion: str = option("concat", "resnet", "How CCA joins its two halves.", choices=("concat", "sum"))
-    selection: bool = option(True, "resnet", "Select fused features by entropy.")
+    selection: str = option(
+        "cautious",
+        "resnet",
+        "Drop features by entropy: if the gain is clear, for any gain, or never.",
+        choices=("cautious", "best", "none"),
+    )
     classifier: str = option("auto", "resnet", "auto: the best on validation data.", choices=("auto", *CLASSIFIERS))
     ablation: bool = option(False, "resnet", "Also score GAP, FC, their concatenation and CCA on their own.")
 

@@ -90,7 +90,9 @@ def test_selection_equals_refitting_knn_and_keeps_groups_whole():
             model = KNeighborsClassifier(1).fit(np.delete(kept, part, 0), np.delete(y, part))
             hits += np.sum(model.predict(kept[part]) == y[part])
         assert score == hits / 240
+    assert selector.scores_[selector.thresholds_ == selector.threshold_] == selector.scores_.max() > selector.scores_[0]
     assert set(selector.get_support(indices=True)) <= set(range(10))
+    assert EntropySelector(margin=1).fit(X, y, groups).get_support().all()
 
 
 @pytest.mark.parametrize("classes", [2, 5])

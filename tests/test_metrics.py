@@ -8,7 +8,7 @@ from harrec import metrics
 from harrec.fusion import fuse, fusion_weights
 from harrec.recognizer import Prediction
 from harrec.timeline import join
-from harrec.training.calibration import sharpness
+from harrec.training.calibration import calibrate
 
 
 def test_equation_2_by_hand():
@@ -65,7 +65,7 @@ def test_calibration_recovers_a_known_sharpness():
     random = np.random.default_rng(0)
     scores = random.normal(size=(4000, 4))
     labels = (2.5 * scores + random.gumbel(size=scores.shape)).argmax(1)
-    assert sharpness(scores, labels) == pytest.approx(2.5, rel=0.1)
+    assert calibrate(scores, labels)[0] == pytest.approx(2.5, rel=0.1)
 
 
 @given(st.lists(st.sampled_from(["a", "b", None]), min_size=1, max_size=30))

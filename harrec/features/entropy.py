@@ -1,6 +1,6 @@
 """Paper 2's selection of features by Shannon entropy, with Fine KNN as the fitness."""
 
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,7 +21,8 @@ class EntropySelector(SelectorMixin, BaseEstimator):
 
     A feature's entropy is that of its histogram, with `bins` equal bins over its range. Iteration i of `n_iter` tries
     the threshold that drops the share i / n_iter of the features. Its fitness is the accuracy of 1-nearest-neighbour on
-    standardised features over `cv` folds, which keep `groups` whole. The best wins, and of equals the smallest set.
+    standardised features over `cv` folds, which keep `groups` whole. The largest set whose fitness is within
+    `margin` of the best wins; with the default of 0 that is the best, as in the paper.
 
     After `fit`: `entropies_`, `thresholds_` and their `scores_`, and the chosen `threshold_`.
     """
@@ -30,13 +31,17 @@ class EntropySelector(SelectorMixin, BaseEstimator):
         "n_iter": [Interval(Integral, 1, None, closed="left")],
         "bins": [Interval(Integral, 2, None, closed="left")],
         "cv": [Interval(Integral, 2, None, closed="left")],
+        "margin": [Interval(Real, 0, 1, closed="both")],
         "random_state": [Interval(Integral, 0, None, closed="left")],
     }
 
-    def __init__(self, n_iter: int = 20, bins: int = 32, cv: int = 5, random_state: int = 0) -> None:
+    def __init__(
+        self, n_iter: int = 20, bins: int = 32, cv: int = 5, margin: float = 0.0, random_state: int = 0
+    ) -> None:
         self.n_iter = n_iter
         self.bins = bins
         self.cv = cv
+        self.margin = margin
         self.random_state = random_state
 
     @_fit_context(prefer_skip_nested_validation=True)
@@ -51,7 +56,7 @@ class EntropySelector(SelectorMixin, BaseEstimator):
         sizes = (self.entropies_ >= self.thresholds_[:, None]).sum(1)
         ranked = ((X - X.mean(0)) / np.where(X.std(0) > 0, X.std(0), 1)).astype(np.float32)[:, order]
         self.scores_ = _nested_accuracies(ranked, labels, self.parts_, sizes[::-1])[::-1]
-        self.threshold_ = self.thresholds_[np.flatnonzero(self.scores_ == self.scores_.max())[-1]]
+        self.threshold_ = self.thresholds_[np.argmax(self.scores_ >= self.scores_.max() - self.margin)]
         return self
 
     def _get_support_mask(self) -> np.ndarray:

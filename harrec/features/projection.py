@@ -1,5 +1,7 @@
 """CCA, selection and standardisation, fitted as a pipeline and folded into one matrix."""
 
+from typing import Any
+
 import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
@@ -15,18 +17,30 @@ ABLATIONS = {
     "cca": "CCA",
     "cca_selected": "CCA with selection",
 }
-FRAMES_A_PAIR = 16
+PAIRS_A_CLIP = 0.75
 
 
 def fit_projection(
-    variant: str, features: np.ndarray, labels: np.ndarray, groups: np.ndarray, gap_width: int, settings: Settings
+    variant: str,
+    features: np.ndarray,
+    labels: np.ndarray,
+    groups: np.ndarray,
+    clips: int,
+    gap_width: int,
+    settings: Settings,
 ) -> tuple[dict[str, np.ndarray], dict[str, int]]:
-    """Fits one of `ABLATIONS` on rows of GAP then FC. Gives `mean` and `projection`, and the widths on the way."""
+    """Fits one of `ABLATIONS` on rows of GAP then FC. Gives `mean` and `projection`, and the widths on the way.
+
+    Frames of one clip are nearly alike, so the number of `clips` sets how much can be trusted.
+    """
     if variant.startswith("cca"):
-        pairs = settings.cca_components or max(len(features) // FRAMES_A_PAIR, 2 * len(set(labels)))
-        steps = [("cca", CCAFusion(gap_width, pairs, settings.cca_regularization, settings.cca_fusion))]
+        pairs = settings.cca_components or max(round(PAIRS_A_CLIP * clips), 2 * len(set(labels)))
+        steps: list[tuple[str, Any]] = [
+            ("cca", CCAFusion(gap_width, pairs, settings.cca_regularization, settings.cca_fusion))
+        ]
+        margin = 0.5 / clips**0.5 if settings.selection == "cautious" else 0  # An accuracy's largest standard error.
         if variant == "cca_selected":
-            steps.append(("selection", EntropySelector(random_state=settings.seed)))
+            steps.append(("selection", EntropySelector(margin=margin, random_state=settings.seed)))
         extra = {"selection__groups": groups} if len(steps) > 1 else {}
         fitted = Pipeline([*steps, ("scale", StandardScaler())]).fit(features, labels, **extra)
         fused = fitted["cca"].projection_

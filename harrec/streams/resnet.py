@@ -58,13 +58,20 @@ class ResNetStream(Stream):
         return tf.concat([top["gap"], top["fc"]], 1)
 
     def classify(self, features: tf.Tensor) -> tf.Tensor:
-        """The mean of the frames' scores, calibrated."""
+        """The mean of the voting frames' scores, calibrated."""
+        skipped = skipped_frames(self.head.choices["frame_span"], tf.shape(features)[0])
+        features = features[skipped : tf.shape(features)[0] - skipped]
         scores = frame_scores(self.head.choices["classifier"], self.fitted, features)
         return tf.nn.softmax(tf.reduce_mean(scores, 0) * self.fitted["sharpness"])
 
     def evidence(self, features: tf.Tensor) -> tf.Tensor:
         """Agreement with each class's mean, since a vote of neighbours has no gradient."""
         return tf.linalg.matvec(self.fitted["centres"], tf.reduce_mean(_project(self.fitted, features), 0))
+
+
+def skipped_frames(span: str, count: Any) -> Any:
+    """How many of a clip's `count` frames are left out at each end. There, people often only stand and wait."""
+    return count // 4 * int(span == "middle")
 
 
 def _project(fitted: Tensors, features: tf.Tensor) -> tf.Tensor:

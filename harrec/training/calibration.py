@@ -4,8 +4,8 @@ import numpy as np
 from scipy import optimize, special
 
 
-def sharpness(scores: np.ndarray, labels: np.ndarray) -> float:
-    """The factor s for which softmax(s * scores) best predicts held-out labels.
+def calibrate(scores: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
+    """The factor s for which softmax(s * scores) best predicts held-out labels, and the log loss that is left.
 
     As in Platt's method the targets are softened by one pseudo-error, so that a few clips cannot prove certainty.
     """
@@ -16,4 +16,5 @@ def sharpness(scores: np.ndarray, labels: np.ndarray) -> float:
     def loss(power: float) -> float:
         return float(-np.sum(targets * special.log_softmax(scores * (np.exp(power) / spread), 1)))
 
-    return float(np.exp(optimize.minimize_scalar(loss, bounds=(-2, 4), method="bounded").x) / spread)
+    best = optimize.minimize_scalar(loss, bounds=(-2, 4), method="bounded")
+    return float(np.exp(best.x) / spread), float(best.fun / count)

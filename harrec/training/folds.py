@@ -14,8 +14,8 @@ from harrec.streams.extraction import Extractor
 from harrec.training import loop
 from harrec.training.distribution import from_chief, is_chief
 from harrec.training.end_to_end import fit_end_to_end
-from harrec.training.frames import fit_frames
 from harrec.training.frozen import fit_frozen
+from harrec.training.resnet import fit_resnet
 from harrec.training.task import Outcome, Task
 from harrec.weights import tensors
 
@@ -40,7 +40,7 @@ def fit_folds(
     """
     stream, final = extractor.stream, final_fold(dataset, protocol)
     tunes = stream.settings.tunes(stream.name)
-    learn = fit_frames if stream.name == "resnet" else fit_end_to_end if tunes else fit_frozen
+    learn = fit_resnet if stream.name == "resnet" else fit_end_to_end if tunes else fit_frozen
     folds = list(dict.fromkeys([*protocol.folds, final] if keep else protocol.folds))
     places = {fold: fold_folder(folder, fold) for fold in folds}
     first_weights = tensors.read(stream.backbone) if tunes else {}

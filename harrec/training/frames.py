@@ -1,7 +1,7 @@
-"""Fit the ResNet stream, whose samples are frames: transfer learning, CCA, selection and six classifiers."""
+"""A fold's frames as the ResNet stream's samples: how they are divided, fitted on and scored."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,70 +10,25 @@ from scipy import special
 from sklearn.metrics import confusion_matrix
 
 from harrec.datasets.splitting import validation_splits
-from harrec.errors import HarrecError
 from harrec.features.classifiers import PRESETS
-from harrec.features.projection import ABLATIONS, fit_projection
-from harrec.metrics import accuracy
+from harrec.features.projection import fit_projection
 from harrec.networks.unit import Network
 from harrec.parallel import ordered_map
-from harrec.streams.base import Head
-from harrec.streams.resnet import frame_scores
+from harrec.streams.resnet import frame_scores, skipped_frames
 from harrec.training.batches import Example
-from harrec.training.calibration import sharpness
 from harrec.training.loop import fine_tune
-from harrec.training.task import Outcome, Task
+from harrec.training.task import Task
 from harrec.weights.tensors import Arrays
 
 TEST_SHARE, VALIDATION_SHARE = 0.3, 0.15
-INNER_FOLDS = 3
+INNER_FOLDS = 5
 MANY_FRAMES = 3000  # From here on one holdout is validation enough.
 BLOCK = 1024
 
 Split = tuple[np.ndarray, np.ndarray]  # Positions of frames to fit on, and to score.
 
 
-def fit_frames(task: Task) -> Outcome:
-    stream = task.extractor.stream
-    learner = _Learner(task)
-    train, test, splits = learner.divide()
-    for kept, _ in splits:
-        if not 1 < len(set(learner.labels[kept])) < len(kept):
-            raise HarrecError(
-                f"The split {task.fold.name} leaves the resnet stream too few clips both to fit and to validate. "
-                "Add clips from more groups, or raise --frames_per_clip."
-            )
-    record = learner.transfer(*splits[0]) if stream.settings.tunes("resnet") else {}
-    learner.extract(tuned=bool(record))
-
-    wanted = stream.settings.classifier
-    held = np.concatenate([frames for _, frames in splits])
-    scores: dict[str, list[np.ndarray]] = {name: [] for name in (PRESETS if wanted == "auto" else [wanted])}
-    for kept, frames in splits:
-        for name, fitted in learner.fit(kept, list(scores))[0].items():
-            scores[name].append(learner.score(name, fitted, frames))
-    validation = np.unique(learner.clip[held])
-    labels = task.dataset.labels[validation]
-    by_clip = {name: learner.by_clip(np.vstack(parts), held) for name, parts in scores.items()}
-    accuracies = {name: accuracy(each, labels) for name, each in by_clip.items()}
-    chosen = max(accuracies, key=accuracies.__getitem__)
-    factor = sharpness(by_clip[chosen], labels)
-
-    models, widths = learner.fit(train, list(PRESETS) if len(test) else [chosen])
-    stream.set_head(Head(models[chosen] | {"sharpness": np.array(factor, np.float32)}, {"classifier": chosen}))
-    record |= {"classifier": chosen, "validation_top1": accuracies, **widths}
-    if len(test):
-        record["classifiers"] = {name: learner.test(name, fitted, test) for name, fitted in models.items()}
-        if stream.settings.ablation:
-            record["ablation"] = {variant: learner.ablate(variant, train, test) for variant in ABLATIONS}
-
-    def rows(clips: Sequence[int]) -> Iterator[np.ndarray]:
-        frames = test if task.fold.by_frame else np.arange(len(learner.clip))
-        return (learner.features[frames[learner.clip[frames] == clip]] for clip in clips)
-
-    return task.outcome(validation, special.softmax(factor * by_clip[chosen], 1), rows, **record)
-
-
-class _Learner:
+class Frames:
     """A fold's frames, in the order of their clips."""
 
     def __init__(self, task: Task) -> None:
@@ -86,6 +41,7 @@ class _Learner:
             counts = [views.shape[1] for views in task.extractor.features(self.clips)]
         self.clip = np.repeat(self.used, counts)
         self.step = np.concatenate([np.arange(count) for count in counts])
+        self.count = np.repeat(counts, counts)
         self.labels, self.groups = task.dataset.labels[self.clip], task.dataset.groups[self.clip]
         self.gap_width, self.fc_width = self.stream.backbone.fc.kernel.shape
 
@@ -125,11 +81,25 @@ class _Learner:
         views = extractor.compute(self.clips, title="Extracting features") if tuned else extractor.features(self.clips)
         self.features = np.vstack([each[0] for each in views])
 
+    def within(self, span: str, frames: np.ndarray) -> np.ndarray:
+        skipped = skipped_frames(span, self.count[frames])
+        return frames[(skipped <= self.step[frames]) & (self.step[frames] < self.count[frames] - skipped)]
+
+    def validate(self, splits: list[Split], span: str, names: list[str]) -> dict[str, np.ndarray]:
+        """Each classifier's scores for the held-out clips, in the clips' order."""
+        held = [self.within(span, frames) for _, frames in splits]
+        scores: dict[str, list[np.ndarray]] = {name: [] for name in names}
+        for (kept, _), frames in zip(splits, held, strict=True):
+            for name, fitted in self.fit(self.within(span, kept), names)[0].items():
+                scores[name].append(self.score(name, fitted, frames))
+        return {name: self.by_clip(np.vstack(parts), np.concatenate(held)) for name, parts in scores.items()}
+
     def fit(self, frames: np.ndarray, names: list[str], variant: str = "") -> tuple[dict[str, Arrays], dict[str, int]]:
         """Returns each named classifier's arrays, and the numbers of fused and selected features."""
-        variant = variant or ("cca_selected" if self.settings.selection else "cca")
+        variant = variant or ("cca" if self.settings.selection == "none" else "cca_selected")
         features, labels = self.features[frames], self.labels[frames]
-        shared, widths = fit_projection(variant, features, labels, self.groups[frames], self.gap_width, self.settings)
+        groups, clips = self.groups[frames], len(set(self.clip[frames]))
+        shared, widths = fit_projection(variant, features, labels, groups, clips, self.gap_width, self.settings)
         shared["seen"] = np.eye(len(self.task.dataset.classes), dtype=np.float32)[np.unique(labels)]
         selected = (features - shared["mean"]) @ shared["projection"]
         shared["centres"] = shared["seen"].T @ np.stack(

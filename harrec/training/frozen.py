@@ -7,7 +7,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from harrec.datasets.splitting import validation_splits
 from harrec.streams.base import Head
-from harrec.training.calibration import sharpness
+from harrec.training.calibration import calibrate
 from harrec.training.task import Outcome, Task
 
 INNER_FOLDS = 5
@@ -32,7 +32,7 @@ def fit_frozen(task: Task) -> Outcome:
     scores = np.vstack(
         [views[held, 0] @ kernel + bias for (_, held), (kernel, bias) in zip(splits, layers, strict=True)]
     )
-    factor = sharpness(scores, labels[validation])
+    factor, _ = calibrate(scores, labels[validation])
     kernel, bias = fit(np.array(fold.train))
     stream.set_head(Head({"kernel": (factor * kernel).astype(np.float32), "bias": (factor * bias).astype(np.float32)}))
     return task.outcome(validation, special.softmax(factor * scores, 1), lambda clips: [rows[i][0] for i in clips])
