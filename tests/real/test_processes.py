@@ -109,7 +109,7 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     ("name", "result"),
     [("your_clips", "saved_model/saved_model.pb"), ("paper1", "tables/alpha.md"), ("paper2", "tables/README.md")],
 )
-def test_a_notebook_runs(clips, tmp_path, monkeypatch, name, result):
+def test_a_notebook_runs(clips, tmp_path, name, result):
     notebook = nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", 4)
     trees.ut_interaction(tmp_path / "data")
     small = TINY | {"download": False}
@@ -119,6 +119,9 @@ def test_a_notebook_runs(clips, tmp_path, monkeypatch, name, result):
     values["DATA_DIR"] = str(clips if name == "your_clips" else tmp_path / "data")
     (cell,) = (cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ()))
     cell.source += "".join(f"\n{key} = {value!r}" for key, value in values.items())
-    monkeypatch.setenv("PIP_DRY_RUN", "1")
-    nbclient.execute(notebook, cwd=tmp_path, timeout=300)
+    # The install cell prints its commands instead of changing this environment.
+    notebook.cells[2].source = notebook.cells[2].source.replace("subprocess.run(", "(lambda c, check: print(c))(")
+    printed = "".join(out.text for out in nbclient.execute(notebook, cwd=tmp_path, timeout=300).cells[2].outputs)
+    assert "tensorflow==" in printed
+    assert "opencv" not in printed
     assert (tmp_path / "run" / result).exists()
