@@ -47,7 +47,9 @@ def divide(name: str) -> tuple[list[Clip], list[Clip], float]:
 def idle(name: str, clip: Clip, count: int) -> np.ndarray:
     """UT: the people before they act, played to and fro. Weizmann: the scene with a walking person averaged out."""
     if name != "weizmann":
-        return np.resize(all_frames(clip.path)[[0, 1, 2, 3, 2, 1]], (count, *all_frames(clip.path).shape[1:]))
+        return np.resize(
+            all_frames(clip.path)[[*range(8), *range(8, 0, -1)]], (count, *all_frames(clip.path).shape[1:])
+        )
     walk, random = all_frames(clip.path.parents[1] / "walk" / f"{clip.group}_walk.avi"), np.random.default_rng(0)
     return np.stack([np.median(walk[random.integers(8) :: 8], 0).astype(np.uint8) for _ in range(count)])
 
@@ -95,17 +97,18 @@ def score(segments: Sequence, truth: Truth, withheld: str = "") -> str:
 
 def main(name: str) -> None:
     from harrec.streams import windows
+    from harrec.stretches import place_windows
     from harrec.timeline import join
 
     training, held, fps = divide(name)
     video, truth = joined(name, held, fps)
     lines, features = [], None
-    for withheld in ("", *sorted({clip.label for clip in held})[:6]):
+    for withheld in ("", *sorted({clip.label for clip in held})[:: 1 if name == "set2" else 3]):
         with tempfile.TemporaryDirectory() as folder:
             recognizer = train([clip for clip in training if clip.label != withheld], Path(folder))
         if features is None:  # The backbones are frozen, so one pass serves every recogniser.
-            spans = windows.slide(video, recognizer.window, 0)
-            features = list(windows.embed_windows(recognizer.streams, video, spans))
+            spans = place_windows(recognizer, video, recognizer.window, 0)
+            features = list(windows.embed_windows(recognizer.sensors, video, spans))
         answers = [
             (*windows.window_span(video, w), recognizer.describe(f)) for w, f in zip(spans, features, strict=True)
         ]

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from harrec import results, run_folder, saving
+from harrec.cache import Cache
 from harrec.console import say
 from harrec.datasets.clips import Dataset, Fold, Protocol
 from harrec.export import export
@@ -19,8 +20,9 @@ from harrec.fusion import fuse, fusion_weights
 from harrec.novelty import fit_novelty
 from harrec.recognizer import Recognizer
 from harrec.report.page import write_report
-from harrec.runtime import this_machine
+from harrec.runtime import Machine, this_machine
 from harrec.settings import Settings
+from harrec.streams.activity import Activity
 from harrec.streams.extraction import Extractor, start_extractors
 from harrec.training.distribution import from_chief, is_chief, strategy
 from harrec.training.folds import final_fold, fit_folds
@@ -92,7 +94,10 @@ def _save_decision(
     confidences = fuse(held_out, weights, settings.fusion_scores).numpy().max(1)
     references, signatures = fits[0].references, np.hstack([fit.signatures for fit in fits])
     background = dataset.classes.index(settings.background_class) if settings.background_class else -1
-    novelty = fit_novelty(signatures, dataset.labels[references], dataset.groups[references], confidences, background)
+    extractor = Extractor(Activity(settings, Machine()), Cache(settings))
+    activity = np.array([rows.max() for rows in extractor.features([dataset.clips[i] for i in references])])
+    by_class = [activity[dataset.labels[references] == label] for label in range(len(dataset.classes))]
+    novelty = fit_novelty(signatures, dataset.groups[references], by_class, confidences, background)
     seen = final.train + final.validation
     saving.save_decision(folder / run_folder.MODEL, settings, dataset, seen, weights.tolist(), novelty)
     return {

@@ -13,7 +13,7 @@ from harrec.inputs.sampling import chunk_bounds
 from harrec.recognizer import Recognizer
 from harrec.runtime import Machine
 from harrec.settings import Settings
-from harrec.streams.base import Stream
+from harrec.streams.base import Sensor
 from harrec.video.reader import MAX_SECONDS
 
 Fetch = Callable[[tf.Tensor], tf.Tensor]  # From a frame's index to that frame, uint8 `[H, W, 3]`.
@@ -72,12 +72,12 @@ def _recognize(recognizer: Recognizer, count: tf.Tensor, fetch: Fetch, fps: tf.T
     ]
     with tf.control_dependencies(checks):
         times, duration = tf.range(length, dtype=tf.float64) / rate, length / rate
-    features = {stream.name: _embed(stream, times, duration, fetch) for stream in recognizer.streams}
+    features = {stream.name: _embed(stream, times, duration, fetch) for stream in recognizer.sensors}
     probabilities, unknown, _ = recognizer.decide(features)
     return {"probabilities": probabilities, "labels": tf.constant(recognizer.classes), "unknown": unknown}
 
 
-def _embed(stream: Stream, times: tf.Tensor, duration: tf.Tensor, fetch: Fetch) -> tf.Tensor:
+def _embed(stream: Sensor, times: tf.Tensor, duration: tf.Tensor, fetch: Fetch) -> tf.Tensor:
     """The graph's form of `streams.windows`: the same steps, one chunk at a time."""
     graph = stream.graph
     steps = graph.sample(times, duration)

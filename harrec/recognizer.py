@@ -1,5 +1,6 @@
 """The one predictor. Prediction, the timeline, live video and the SavedModel all end in `Recognizer.decide`."""
 
+import functools
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,8 @@ import tensorflow as tf
 from harrec.fusion import fuse
 from harrec.novelty import Novelty
 from harrec.settings import Settings
-from harrec.streams.base import Stream
+from harrec.streams.activity import Activity
+from harrec.streams.base import Sensor, Stream
 from harrec.streams.windows import Features, Window, embed_windows
 from harrec.video.reader import ArrayVideo, FileVideo, Video
 
@@ -38,6 +40,15 @@ class Recognizer:
     novelty: Novelty | None  # None where there were no validation clips to set it by.
     window: float  # The length in seconds of the clips that it knows.
 
+    @functools.cached_property
+    def activity(self) -> Activity:
+        return Activity(self.settings, self.streams[0].machine)
+
+    @property
+    def sensors(self) -> tuple[Sensor, ...]:
+        """All whose features `decide` needs."""
+        return (*self.streams, self.activity)
+
     def predict(self, source: Source, fps: float = 25.0) -> Prediction:
         """Labels a video file, a folder of numbered images, or uint8 RGB frames `[T, H, W, 3]` at `fps`."""
         video = as_video(source, fps)
@@ -45,7 +56,7 @@ class Recognizer:
 
     def predict_windows(self, video: Video, windows: Sequence[Window]) -> Iterator[Prediction]:
         """Labels each window as `predict` would label its frames."""
-        return map(self.describe, embed_windows(self.streams, video, windows))
+        return map(self.describe, embed_windows(self.sensors, video, windows))
 
     def describe(self, features: Features) -> Prediction:
         fused, unknown, each = self.decide(features)
@@ -64,7 +75,7 @@ class Recognizer:
         if self.novelty is None:
             return fused, tf.constant(False), each
         signature = tf.concat([tf.reduce_mean(features[stream.name], 0) for stream in self.streams], 0)
-        return fused, self.novelty.is_unknown(signature, fused), each
+        return fused, self.novelty.is_unknown(signature, tf.reduce_max(features["activity"]), fused), each
 
 
 def as_video(source: Source, fps: float = 25.0) -> Video:

@@ -8,7 +8,8 @@ import numpy as np
 
 from harrec.console import track
 from harrec.recognizer import Prediction, Recognizer
-from harrec.streams.windows import slide, window_span
+from harrec.streams.windows import window_span
+from harrec.stretches import place_windows
 from harrec.video.reader import Video
 
 UNKNOWN = "unknown"
@@ -33,7 +34,7 @@ class Timeline:
 
 
 def build(recognizer: Recognizer, video: Video, window: float = 0.0, hop: float = 0.0) -> Timeline:
-    frames = slide(video, window or recognizer.window, hop)
+    frames = place_windows(recognizer, video, window or recognizer.window, hop)
     found = track(recognizer.predict_windows(video, frames), "Scanning", len(frames))
     windows = tuple((*window_span(video, each), prediction) for prediction, each in zip(found, frames, strict=True))
     return Timeline(video, join(windows, recognizer.classes), windows)

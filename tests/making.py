@@ -32,10 +32,10 @@ def write(path, frames, fps=25, codec="libx264", pix_fmt="yuv420p", times=None, 
         options = {"crf": "12", "preset": "veryfast"} | (options or {})
     with av.open(f"file:{path}", "w", **kwargs) as container:
         stream = container.add_stream(codec, Fraction(fps).limit_denominator(1001), options=options)
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt, stream.codec_context.thread_count = pix_fmt, 1
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
+        stream.codec_context.pix_fmt, stream.codec_context.thread_count = pix_fmt, 1
         if codec != "libx264":
-            stream.bit_rate = 2_000_000
+            stream.codec_context.bit_rate = 2_000_000
         if times is not None:
             stream.codec_context.time_base = Fraction(1, 12000)
         if prepare:

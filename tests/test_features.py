@@ -91,7 +91,7 @@ def test_selection_equals_refitting_knn_and_keeps_groups_whole():
             hits += np.sum(model.predict(kept[part]) == y[part])
         assert score == hits / 240
     assert selector.scores_[selector.thresholds_ == selector.threshold_] == selector.scores_.max() > selector.scores_[0]
-    assert set(selector.get_support(indices=True)) <= set(range(10))
+    assert selector.get_support()[:10].mean() > 0.7 > 0.3 > selector.get_support()[10:].mean()
     assert EntropySelector(margin=1).fit(X, y, groups).get_support().all()
 
 

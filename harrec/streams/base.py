@@ -26,28 +26,22 @@ class Head:
     choices: dict[str, Any] = field(default_factory=dict)  # Whatever JSON can hold.
 
 
-class Stream(abc.ABC):
-    """Turns a clip into class probabilities. A new one has zero weights and no head."""
+class Sensor(abc.ABC):
+    """Turns a clip into rows of features."""
 
     name: str
     chunk: int  # The most steps that go through the network at once. A longer clip is cut into even runs of steps.
     frames_a_step = 1
-    channels = 3  # Of the network's input.
     costly = False  # Whether `prepare` does work that is worth keeping.
 
-    def __init__(self, settings: Settings, traits: dict[str, Any], machine: Machine) -> None:
-        """`traits` is what belongs to the weights, such as their input convention. It is saved with the run."""
-        self.settings, self.traits, self.machine = settings, traits, machine
-        self.backbone = self.new_backbone()
-        self.networks: dict[str, Network] = {"backbone": self.backbone}
-        self.set_head(Head({}))
+    def __init__(self, settings: Settings, machine: Machine) -> None:
+        self.settings, self.machine = settings, machine
+        self.networks: dict[str, Network] = {}
 
-    def set_head(self, head: Head) -> None:
-        self.head = head
-        self.fitted = {name: tf.Variable(array, trainable=False) for name, array in head.arrays.items()}
-
+    @property
     @abc.abstractmethod
-    def new_backbone(self) -> Network: ...
+    def input_shape(self) -> tuple[int, int, int]:
+        """Of one step, after `normalize`."""
 
     @abc.abstractmethod
     def recipes(self) -> tuple[list[Any], list[Any]]:
@@ -63,7 +57,42 @@ class Stream(abc.ABC):
 
     @abc.abstractmethod
     def normalize(self, prepared: tf.Tensor) -> tf.Tensor:
-        """One chunk of prepared steps to the network's float32 input `[steps, size, size, channels]`."""
+        """One chunk of prepared steps to float32 `[steps, *input_shape]`."""
+
+    @abc.abstractmethod
+    def embed(self, inputs: tf.Tensor) -> tf.Tensor:
+        """One normalised chunk to float32 features `[rows, D]`."""
+
+    @functools.cached_property
+    def graph(self) -> "Graph":
+        return Graph(self)
+
+
+class Stream(Sensor):
+    """Turns a clip into class probabilities. A new one has zero weights and no head."""
+
+    channels = 3  # Of the network's input.
+
+    def __init__(self, settings: Settings, traits: dict[str, Any], machine: Machine) -> None:
+        """`traits` is what belongs to the weights, such as their input convention. It is saved with the run."""
+        super().__init__(settings, machine)
+        self.traits = traits
+        self.backbone = self.networks["backbone"] = self.new_backbone()
+        self.set_head(Head({}))
+
+    @property
+    def input_shape(self) -> tuple[int, int, int]:
+        return self.settings.frame_size, self.settings.frame_size, self.channels
+
+    def embed(self, inputs: tf.Tensor) -> tf.Tensor:
+        return self.pool(self.activations(inputs))
+
+    def set_head(self, head: Head) -> None:
+        self.head = head
+        self.fitted = {name: tf.Variable(array, trainable=False) for name, array in head.arrays.items()}
+
+    @abc.abstractmethod
+    def new_backbone(self) -> Network: ...
 
     def mirror(self, inputs: tf.Tensor) -> tf.Tensor:
         """The input that the clip would give if left and right were swapped."""
@@ -85,19 +114,15 @@ class Stream(abc.ABC):
     def evidence(self, features: tf.Tensor) -> tf.Tensor:
         """Rows to one score a class that is linear in them, so that Grad-CAM always has a gradient."""
 
-    @functools.cached_property
-    def graph(self) -> "Graph":
-        return Graph(self)
-
 
 class Graph:
     """A stream's steps as functions that are traced once, for clips of any size. Every route to a label calls these."""
 
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: Sensor) -> None:
         def traced(function: Any, *specs: tf.TensorSpec, xla: bool = False) -> Any:
             return tf.function(function, specs, autograph=False, jit_compile=xla or None)
 
-        size, pair = stream.settings.frame_size, stream.frames_a_step
+        pair = stream.frames_a_step
         self.prepared_spec = tf.TensorSpec([None, None, None, 3], tf.uint8)
         self.sample = traced(stream.sample, tf.TensorSpec([None], tf.float64), tf.TensorSpec([], tf.float64))
         self.prepare = traced(
@@ -107,7 +132,7 @@ class Graph:
         )
         self.normalize = traced(stream.normalize, self.prepared_spec)
         self.embed = traced(
-            lambda inputs: stream.pool(stream.activations(inputs)),
-            tf.TensorSpec([None, size, size, stream.channels]),
-            xla=stream.machine.device == "gpu",
+            stream.embed,
+            tf.TensorSpec([None, *stream.input_shape]),
+            xla=stream.machine.device == "gpu" and bool(stream.networks),
         )

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import tensorflow as tf
@@ -19,24 +19,26 @@ from harrec.inputs.sampling import chunk_bounds
 from harrec.parallel import ordered_map
 from harrec.runtime import this_machine
 from harrec.settings import Settings
-from harrec.streams.base import Stream
+from harrec.streams.base import Sensor, Stream
 from harrec.streams.factory import start_stream
 from harrec.video.reader import FileVideo, Video
 from harrec.weights.tensors import fingerprint
 
+S = TypeVar("S", bound=Sensor)
+
 AHEAD = 8  # A clip of more chunks than this is prepared as it is used, not ahead on a thread.
 
 
-class Extractor:
-    def __init__(self, stream: Stream, cache: Cache) -> None:
+class Extractor(Generic[S]):
+    def __init__(self, stream: S, cache: Cache) -> None:
         """Keys are made from the stream's weights as they are now."""
         self.stream, self.cache, settings = stream, cache, stream.settings
         self.fingerprints = {name: fingerprint(network) for name, network in stream.networks.items()}
         before, after = stream.recipes()
         framing = [settings.framing, settings.frame_size, settings.crop]
         self._prepare_key = [stream.name, framing, before, self.fingerprints.get("segmenter")]
-        self.recipe = [self._prepare_key, after, self.fingerprints["backbone"]]
-        self._keeps_steps = stream.costly or settings.tunes(stream.name)
+        self.recipe = [self._prepare_key, after, self.fingerprints.get("backbone")]
+        self._keeps_steps = stream.costly or (isinstance(stream, Stream) and settings.tunes(stream.name))
         self._features: dict[str, np.ndarray] = {}
         self._edges: dict[str, list[int]] = {}
         self._empty: dict[tuple[str, int], int] = {}
@@ -71,7 +73,7 @@ class Extractor:
 
     def features(self, clips: Sequence[Clip]) -> list[np.ndarray]:
         """Each clip's `[views, rows, D]` under the first weights: the clip, then its mirror image if that is learnt."""
-        mirrored = self.stream.settings.flip and self.stream.name != "resnet"
+        mirrored = self.stream.settings.flip and self.stream.name in ("rgb", "flow")
 
         def key(clip: Clip) -> list[Any]:
             return [self.recipe, self.stream.machine.policy, clip.digest, mirrored]
@@ -101,7 +103,7 @@ class Extractor:
 
         def views(number: tf.Tensor, prepared: tf.Tensor) -> tuple[tf.Tensor, tuple[tf.Tensor, ...]]:
             inputs = stream.graph.normalize(prepared)
-            return number, (inputs, stream.mirror(inputs)) if mirrored else (inputs,)
+            return number, (inputs, stream.mirror(inputs)) if mirrored and isinstance(stream, Stream) else (inputs,)
 
         chunks = ((number, chunk) for number, each in enumerate(ordered_map(load, clips, 2)) for chunk in each)
         inputs = pipeline(chunks, (tf.TensorSpec([], tf.int32), stream.graph.prepared_spec), lambda d: d.map(views))
@@ -142,7 +144,7 @@ class Extractor:
         return opened
 
 
-def start_extractors(settings: Settings) -> dict[str, Extractor]:
+def start_extractors(settings: Settings) -> dict[str, Extractor[Stream]]:
     """Loads all weights first, so that one that is missing stops the run before any work."""
     cache, machine = Cache(settings), this_machine(settings.precision)
     return {name: Extractor(start_stream(name, settings, machine), cache) for name in settings.streams}

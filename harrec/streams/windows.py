@@ -11,7 +11,7 @@ import tensorflow as tf
 from harrec.inputs.feeding import feed
 from harrec.inputs.sampling import chunk_bounds
 from harrec.parallel import ordered_map
-from harrec.streams.base import Stream
+from harrec.streams.base import Sensor
 from harrec.video.reader import Video
 
 Window = tuple[int, int]  # The first frame, and the one after the last.
@@ -21,7 +21,7 @@ Features = Mapping[str, np.ndarray | tf.Tensor]  # Each stream's `[rows, D]`.
 @dataclass(frozen=True)
 class Chunk:
     window: int
-    stream: Stream
+    stream: Sensor
     steps: np.ndarray  # `[steps, K]`, as indices into the whole video.
 
     @property
@@ -35,7 +35,7 @@ def window_span(video: Video, window: Window) -> tuple[float, float]:
     return float(video.times[first]), float(video.times[stop]) if stop < len(video.times) else video.duration
 
 
-def plan(streams: Sequence[Stream], video: Video, windows: Sequence[Window]) -> list[Chunk]:
+def plan(streams: Sequence[Sensor], video: Video, windows: Sequence[Window]) -> list[Chunk]:
     """The chunks that the windows need, in the order in which their frames arrive."""
     chunks = []
     for (number, window), stream in itertools.product(enumerate(windows), streams):
@@ -62,7 +62,7 @@ def prepare(video: Video, chunks: Sequence[Chunk]) -> Iterator[np.ndarray]:
         yield result
 
 
-def embed_windows(streams: Sequence[Stream], video: Video, windows: Sequence[Window]) -> Iterator[Features]:
+def embed_windows(streams: Sequence[Sensor], video: Video, windows: Sequence[Window]) -> Iterator[Features]:
     """Windows come in order of their starts. The next chunk is prepared while the network runs on this one."""
     chunks = plan(streams, video, windows)
     source = prepare(video, chunks)
@@ -75,18 +75,19 @@ def embed_windows(streams: Sequence[Stream], video: Video, windows: Sequence[Win
         yield {name: np.vstack(parts) for name, parts in rows.items()}
 
 
-def slide(video: Video, seconds: float, hop: float) -> list[Window]:
+def slide(video: Video, seconds: float, hop: float, within: Window | None = None) -> list[Window]:
     """Windows of about `seconds`, every `hop` seconds (0: half a window), from the first frame to the last.
 
     Both are rounded to whole frames, and the length to whole hops if that is near, so that overlaps share their steps.
     """
-    frame = video.duration / len(video.times)
+    within = within or (0, len(video.times))
+    (start, end), frame = window_span(video, within), video.duration / len(video.times)
     step = max(1, round((hop or seconds / 2) / frame))
     hops = max(1, round(seconds / frame / step))
     length = hops * step if abs(hops * step - seconds / frame) <= hops else max(1, round(seconds / frame))
-    latest = max(video.duration - length * frame, 0)
-    starts = np.append(np.arange(0, latest, step * frame), latest)
+    latest = max(end - length * frame, start)
+    starts = np.append(np.arange(start, latest, step * frame), latest)
     first, stop = (np.searchsorted(video.times, times - frame / 2) for times in (starts, starts + length * frame))
-    first = np.minimum(first, len(video.times) - 1)
-    stop = np.maximum(np.append(stop[:-1], len(video.times)), first + 1)
+    first = np.clip(first, within[0], within[1] - 1)
+    stop = np.clip(np.append(stop[:-1], within[1]), first + 1, within[1])
     return list(dict.fromkeys(zip(first.tolist(), stop.tolist(), strict=True)))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from harrec.datasets.clips import Dataset, Fold
+from harrec.streams.base import Stream
 from harrec.streams.extraction import Extractor
 
 Rows = Callable[[Sequence[int]], Iterable[np.ndarray]]  # From clips' indices to each one's features `[rows, D]`.
@@ -29,7 +30,7 @@ class Outcome:
 class Task:
     """Fit `extractor.stream` for one fold, and leave it fitted. The fold of a final refit has no test clips."""
 
-    extractor: Extractor
+    extractor: Extractor[Stream]
     dataset: Dataset
     fold: Fold
     folder: Path  # For this fold's and this stream's checkpoint and logs.

@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -23,6 +24,8 @@ FORMATS = (
     "mov,matroska,avi,mpeg,mpegts,mpegvideo,gif,asf,flv,ogg,mxf,dv,h264,hevc,m4v,nut,yuv4mpegpipe,mp3,wav,flac,aac,"
     "jpeg_pipe,png_pipe,bmp_pipe,webp_pipe,tiff_pipe"
 )
+# Good videos may have titles that are not UTF-8. From version 19 PyAV takes them unasked.
+ANY_METADATA: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 REMEDY = "Replace the file or leave it out."
 
 
@@ -38,7 +41,7 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         # Given a descriptor, FFmpeg goes by the content and reads no meaning into the name.
         with (
             path.open("rb", buffering=0) as file,
-            av.open("fd:", options=options | {"fd": str(file.fileno())}, metadata_errors="ignore") as container,
+            av.open("fd:", options=options | {"fd": str(file.fileno())}, **ANY_METADATA) as container,
         ):
             yield container, video_stream(container, str(path))
     except av.FFmpegError as error:

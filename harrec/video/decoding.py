@@ -21,7 +21,7 @@ def decode(
 ) -> Iterator[tuple[float, av.VideoFrame]]:
     """Yields (seconds since the file's first frame, frame), from `start` or earlier. Times never go back."""
     if stream.codec_context.width * stream.codec_context.height > 640 * 480:
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
     frames = _frames(path, container, stream)
     first = next(frames, None)
     if first is None:

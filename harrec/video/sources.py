@@ -12,7 +12,7 @@ import av
 import numpy as np
 
 from harrec.errors import VideoError
-from harrec.video.container import open_video, video_stream
+from harrec.video.container import ANY_METADATA, open_video, video_stream
 from harrec.video.decoding import decode, with_times
 from harrec.video.picture import is_sideways, to_rgb
 from harrec.video.reader import Video
@@ -66,7 +66,7 @@ def _remote(address: str, name: str, kind: str | None) -> Iterator[Timed]:
     """`name` is for messages, and holds no password."""
     options = {"framerate": "30"} if kind else {"protocol_whitelist": NETWORK}
     try:
-        with av.open(address, format=kind, options=options, timeout=TIMEOUT, metadata_errors="ignore") as container:
+        with av.open(address, format=kind, options=options, timeout=TIMEOUT, **ANY_METADATA) as container:
             stream = video_stream(container, name)
             frames = _surviving(container.demux(stream))
             for first in frames:
