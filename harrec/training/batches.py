@@ -33,6 +33,7 @@ class Batches:
         least = 1 if examples[0].step is None else LEAST_IMAGES
         self._padded = devices * max(-(-self._size // devices), least)
         self.count = -(-len(examples) // self._size)
+        self.weight = len(examples) / (self._size * settings.accumulate)  # Of all examples in an epoch.
 
     def epoch(self, epoch: int, start: int = 0, stop: int | None = None) -> Iterator[dict[str, tf.Tensor]]:
         """Yields batches `start` to `stop`. A short one is filled up with its own examples, at weight zero."""

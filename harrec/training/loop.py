@@ -80,7 +80,7 @@ def fine_tune(
         if trainer.from_scratch:
             trainer.settle(batches.epoch(progress.epoch, 0, SETTLING_BATCHES))
         model = {name: variable.numpy() for name, variable in trainer.model().items()}
-        if _end_epoch(task, progress, progress.loss * settings.accumulate / batches.count, validate(_use(task, model))):
+        if _end_epoch(task, progress, progress.loss / batches.weight, validate(_use(task, model))):
             best = model
         saved = checkpoint()
     return _use(task, best), {"history": progress.history, "best_epoch": progress.best_epoch}

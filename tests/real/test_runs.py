@@ -35,13 +35,14 @@ def test_three_real_streams_agree_by_every_route(data, weights, assets, tmp_path
     first = clips[0][0]
     clips = [(np.resize(first, (1000, *first.shape[1:])), 25), (first[:1], 25), *clips]
     expected = [recognizer.predict(*clip) for clip in clips[:2]] + [recognizer.predict(video) for video in videos]
+    twice = np.concatenate([first[::-1], first])
+    start, end, answer = harrec.find_actions(recognizer, twice).windows[1]
+    clips, expected = [*clips, (twice[round(25 * start) : round(25 * end)], 25)], [*expected, answer]
     served = served_without_harrec(run.run_dir / "saved_model", clips, tmp_path)
     np.testing.assert_allclose(served["probabilities"], [list(e.probabilities.values()) for e in expected], atol=1e-3)
     assert served["unknown"].tolist() == [each.unknown for each in expected]
-    assert served["unknown"][-1]
+    assert served["unknown"][4]
     assert served["probabilities"][2].max() == pytest.approx(float(row["probability"]), abs=1e-3)
-    windows = harrec.find_actions(recognizer, np.concatenate([first[::-1], first]), window=len(first) / 25).windows
-    np.testing.assert_allclose(served["probabilities"][2], list(windows[-1][2].probabilities.values()), atol=1e-3)
 
 
 def test_fine_tuning_from_a_block_leaves_the_rest_and_the_statistics(data, weights, tmp_path):
