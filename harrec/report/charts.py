@@ -20,7 +20,7 @@ def confusion_matrix(counts: Sequence[Sequence[int]], classes: Sequence[str], ti
     with drawing.figure(side, side, target) as page:
         axis, names = page.subplots(), [drawing.short(name, 22) for name in classes]
         axis.imshow(shares if count <= NUMBERED_UP_TO else np.sqrt(shares), cmap="Blues", vmin=0, vmax=1)
-        size = 10 if count <= 25 else 7
+        size = 10 if count <= 25 else 8.5
         axis.set_xticks(
             range(count), names, rotation=45 if count <= 25 else 90, ha="right" if count <= 25 else "center", size=size
         )
