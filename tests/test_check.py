@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from harrec.datasets import manifest
 from harrec.datasets.check import inspect
-from harrec.datasets.splitting import grouped_parts
 from harrec.errors import HarrecError
+from harrec.partition import grouped_parts
 from harrec.settings import Settings
 from tests.making import MOTIONS, run, scene, write
 

@@ -74,7 +74,9 @@ def test_a_new_alpha_or_a_capped_cache_changes_only_what_it_should(clips, tmp_pa
     assert predictions[0] == predictions[1] != predictions[2]
 
 
-def test_a_used_run_folder_takes_only_the_same_run(clips, tmp_path, capsys):
+def test_a_used_run_folder_takes_only_the_same_run(clips, tmp_path, capsys, monkeypatch):
+    monkeypatch.delattr("cv2.optflow")  # An RGB run needs neither it nor any flow.
+    monkeypatch.setattr("harrec.motion.flow.make_solver", lambda *_: pytest.fail("Flow was asked for."))
     data, folder = shutil.copytree(clips, tmp_path / "data"), tmp_path / "run"
     shutil.rmtree(data / "down")
     flags = QUICK | {"streams": "rgb", "background_class": "still", "crop": "0,0,1,0.9"}

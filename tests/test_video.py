@@ -1,5 +1,6 @@
 import contextlib
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import cv2
@@ -199,3 +200,10 @@ def test_500_damaged_copies_give_frames_or_a_message(tmp_path):
             assert np.all(np.diff(video.times) >= 0)
             read += 1
     assert 0 < read < 500
+
+
+def test_reading_leaves_no_file_open(tmp_path):
+    path, before = write(tmp_path / "a.mp4", numbered(4)), len(list(Path("/dev/fd").iterdir()))
+    videos = [FileVideo(path, 0, 0.1) for _ in range(1000)]
+    assert len(list(Path("/dev/fd").iterdir())) <= before
+    assert numbers(videos[-1]) == [0, 1, 2]

@@ -7,8 +7,9 @@ import numpy as np
 
 from harrec.datasets.clips import Dataset, Fold, Protocol
 from harrec.datasets.listing import Listing
-from harrec.datasets.splitting import VALIDATION_PARTS, grouped_parts, hold_out
+from harrec.datasets.splitting import VALIDATION_PARTS, hold_out
 from harrec.errors import HarrecError
+from harrec.partition import grouped_parts
 from harrec.settings import Settings
 from harrec.video.images import natural_order
 

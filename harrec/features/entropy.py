@@ -11,7 +11,7 @@ from sklearn.utils._param_validation import Interval
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from harrec.datasets.splitting import grouped_parts
+from harrec.partition import grouped_parts
 
 BLOCK = 256  # Rows whose distances to all others are held at once.
 

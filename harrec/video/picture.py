@@ -24,5 +24,5 @@ def is_sideways(frame: av.VideoFrame) -> bool:
 def _display_matrix(frame: av.VideoFrame) -> list[int]:
     """The stored pixel (x, y) is shown at (a x + c y, b x + d y)."""
     # `frame.side_data` would tie the frame into a reference cycle, and keep its pixels until a garbage collection.
-    data = SideDataContainer(frame).get(Type.DISPLAYMATRIX)
+    data = SideDataContainer(frame).get(Type.DISPLAYMATRIX)  # type: ignore[call-arg]
     return [1, 0, 0, 1] if data is None else np.frombuffer(bytes(data), np.int32)[[0, 1, 3, 4]].tolist()

@@ -8,7 +8,7 @@ from harrec import tensorfile
 from harrec.settings import Settings
 from harrec.video.reader import FileVideo
 from harrec.weights import i3d
-from tests.making import served_without_harrec
+from tests.making import TINY, served_without_harrec
 
 
 @pytest.fixture(scope="module")
@@ -53,3 +53,9 @@ def test_fine_tuning_from_a_block_leaves_the_rest_and_the_statistics(data, weigh
     after = tensorfile.below("backbone", tensorfile.read(tmp_path / "model/rgb.safetensors")[0])
     for name, before in i3d.load("rgb", Settings.create(**weights)).backbone.items():
         assert np.array_equal(before, after[name]) != (name.startswith("Mixed_5") and "moving" not in name), name
+
+
+def test_bfloat16_trains(clips, tmp_path):
+    flags = TINY | {"streams": "rgb,resnet", "finetune": "all", "epochs": 1, "learning_rate": 1e-4, "export": False}
+    run = harrec.train(data_dir=clips, run_dir=tmp_path, precision="bfloat16", **flags)
+    assert all(0 < stream["history"][0]["loss"] < 2 for stream in run.metrics["streams"].values())

@@ -126,3 +126,11 @@ def test_resnet_from_hugging_face_knows_a_soccer_ball(assets):
     frames = frames_of(assets / "datasets/ucf101/UCF-101/SoccerJuggling/v_SoccerJuggling_g23_c01.avi", 8, 224)
     logits = stream.graph.embed(stream.normalize(frames)).numpy()[:, 2048:]
     assert 805 in np.argsort(-logits.mean(0))[:3]
+
+
+@pytest.mark.parametrize("name", ["rgb", "resnet"])
+def test_bfloat16_features_are_close_to_float32(assets, weights, name):
+    settings, frames = Settings.create(**weights, frame_size=96, clip_frames=9), frames_of(assets / CRICKET, 2, 96)
+    streams = (start_stream(name, settings, Machine(policy=policy)) for policy in ("mixed_bfloat16", "float32"))
+    half, full = (stream.graph.embed(stream.normalize(frames)) for stream in streams)
+    assert 0 < np.linalg.norm(half - full) < 0.1 * np.linalg.norm(full)
