@@ -9,6 +9,7 @@ from harrec.training.frozen import feature_scales
 Arrays = dict[str, np.ndarray]
 
 DISTANT, DOUBTFUL = 0.98, 0.02  # The quantiles of held-out clips' distances and confidences that are the thresholds.
+MARGIN = 1.25  # On that distance. A few groups understate how far the next one will lie.
 QUIET = 0.6  # Of the activity of a class's quietest training clip.
 
 
@@ -46,7 +47,7 @@ def fit_novelty(
     arrays = {
         "scale": scale,
         "references": references,
-        "farthest": np.quantile(distances, DISTANT, method="higher"),
+        "farthest": MARGIN * np.quantile(distances, DISTANT, method="higher"),
         "least_activity": [QUIET * min(each, default=0) for each in activities],
         "least_confidence": np.quantile(confidences, DOUBTFUL, method="lower"),
     }
