@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 import tensorflow as tf
+from scipy import stats
 from sklearn.cross_decomposition import CCA
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
@@ -83,6 +84,7 @@ def test_selection_equals_refitting_knn_and_keeps_groups_whole():
     y, groups = np.arange(240) % 3, np.arange(240) // 12
     X = np.hstack([y[:, None] + random.uniform(0, 1.5, (240, 10)), random.standard_t(2, (240, 30))])
     selector, scaled = EntropySelector().fit(X, y, groups), StandardScaler().fit_transform(X)
+    np.testing.assert_array_equal(selector.entropies_, [stats.entropy(np.histogram(c, 32)[0], base=2) for c in X.T])
     for threshold, score in zip(selector.thresholds_, selector.scores_, strict=True):
         kept, hits = scaled[:, selector.entropies_ >= threshold], 0
         for part in selector.parts_:

@@ -49,12 +49,13 @@ class EntropySelector(SelectorMixin, BaseEstimator):
         X, y = validate_data(self, X, y, dtype=[np.float64, np.float32], ensure_min_samples=2)
         check_classification_targets(y)
         labels = np.unique(y, return_inverse=True)[1]
-        self.entropies_ = np.array([stats.entropy(np.histogram(column, self.bins)[0], base=2) for column in X.T])
+        self.entropies_ = stats.entropy(_histograms(X, self.bins), base=2, axis=1)
         self.thresholds_ = np.sort(self.entropies_)[np.arange(self.n_iter) * X.shape[1] // self.n_iter]
         self.parts_ = grouped_parts(labels, np.arange(len(X)) if groups is None else groups, self.cv, self.random_state)
         order = np.argsort(-self.entropies_, kind="stable")
         sizes = (self.entropies_ >= self.thresholds_[:, None]).sum(1)
-        ranked = ((X - X.mean(0)) / np.where(X.std(0) > 0, X.std(0), 1)).astype(np.float32)[:, order]
+        deviation = X.std(0)
+        ranked = ((X - X.mean(0)) / np.where(deviation > 0, deviation, 1)).astype(np.float32).take(order, 1)
         self.scores_ = _nested_accuracies(ranked, labels, self.parts_, sizes[::-1])[::-1]
         self.threshold_ = self.thresholds_[np.argmax(self.scores_ >= self.scores_.max() - self.margin)]
         return self
@@ -69,20 +70,34 @@ class EntropySelector(SelectorMixin, BaseEstimator):
         return tags
 
 
+def _histograms(X: np.ndarray, bins: int) -> np.ndarray:
+    """`[features, bins]`: each column's counts in equal bins over its range."""
+    low, span = X.min(0), np.ptp(X, 0)
+    counts = np.zeros(X.shape[1] * bins, int)
+    for rows in np.array_split(X, -(-len(X) // BLOCK)):
+        places = np.minimum(((rows - low) / np.where(span > 0, span, 1) * bins).astype(int), bins - 1)
+        counts += np.bincount((places + bins * np.arange(X.shape[1])).ravel(), minlength=len(counts))
+    return counts.reshape(-1, bins)
+
+
 def _nested_accuracies(X: np.ndarray, labels: np.ndarray, parts: list[np.ndarray], sizes: np.ndarray) -> np.ndarray:
     """1-NN's accuracy on the first `size` columns, for each of the ascending `sizes`.
 
     The sets are nested, so each one's distances are the last one's plus those of its new columns.
     """
-    correct = np.zeros(len(sizes))
-    for part in parts:
-        others = np.delete(np.arange(len(X)), part)
-        slabs = np.hsplit(X[others], sizes)[:-1]
-        # With a last column of -|z|^2 / 2, one product gives x.z - |z|^2 / 2, which is highest for the nearest z.
-        slabs = [np.column_stack([slab, -0.5 * np.square(slab).sum(1)]) for slab in slabs]
+    correct, fold = np.zeros(len(sizes)), np.empty(len(X), int)
+    for number, part in enumerate(parts):
+        fold[part] = number
+    # With a last column of -|z|^2 / 2, one product gives x.z - |z|^2 / 2, which is highest for the nearest z.
+    slabs = [np.column_stack([slab, -0.5 * np.square(slab).sum(1)]) for slab in np.hsplit(X, sizes)[:-1]]
+    for number, part in enumerate(parts):
+        others = fold != number
+        references, known = [slab[others] for slab in slabs], labels[others]
         for rows in np.array_split(part, -(-len(part) // BLOCK)):
-            nearness = np.zeros((len(rows), len(others)), np.float32)
-            for i, (query, slab) in enumerate(zip(np.hsplit(X[rows], sizes)[:-1], slabs, strict=True)):
-                nearness += np.column_stack([query, np.ones(len(rows), np.float32)]) @ slab.T
-                correct[i] += np.sum(labels[others[nearness.argmax(1)]] == labels[rows])
+            nearness = np.zeros((len(rows), len(known)), np.float32)
+            for i, (slab, reference) in enumerate(zip(slabs, references, strict=True)):
+                query = slab[rows]
+                query[:, -1] = 1
+                nearness += query @ reference.T
+                correct[i] += np.sum(known[nearness.argmax(1)] == labels[rows])
     return correct / len(X)
