@@ -15,6 +15,9 @@ def grouped_parts(labels: np.ndarray, groups: np.ndarray, count: int, seed: int)
     groups = np.random.default_rng(seed).permutation(groups.max() + 1)[groups]
     most = int(np.bincount(labels).max())
     count = min(count, int(groups.max()) + 1, max(most, 2))
+    if groups.max() + 1 == len(groups):  # Each is its own group: dealing in turn is as even, and far quicker.
+        order = np.lexsort((groups, labels))
+        return [np.sort(order[start::count]) for start in range(count)]
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # Of classes with fewer clips than parts.
         parts = StratifiedGroupKFold(count).split(labels, labels * (most > 1), groups)
         return [part for _, part in parts if len(part)]
