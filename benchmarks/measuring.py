@@ -9,6 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from harrec.video.reader import FileVideo
+
 
 def asset(name: str) -> Path:
     return Path(os.environ["HARREC_TEST_ASSETS"]).resolve() / name
@@ -23,8 +25,6 @@ def real_weights() -> dict[str, str]:
 
 
 def all_frames(path: Path) -> np.ndarray:
-    from harrec.video.reader import FileVideo  # The GPU benchmark runs without PyAV.
-
     video = FileVideo(path)
     return np.stack(list(video.frames(range(len(video.times)))))
 

@@ -103,7 +103,7 @@ def main(name: str) -> None:
     training, held, fps = divide(name)
     video, truth = joined(name, held, fps)
     lines, features = [], None
-    for withheld in ("", *sorted({clip.label for clip in held})[:: 2]):
+    for withheld in ("", *sorted({clip.label for clip in held})[::2]):
         with tempfile.TemporaryDirectory() as folder:
             recognizer = train([clip for clip in training if clip.label != withheld], Path(folder))
         if features is None:  # The backbones are frozen, so one pass serves every recogniser.

@@ -1,4 +1,4 @@
-"""A rough forecast of a run's time and disk, from rates measured on two cores without a GPU (see docs/speed.md)."""
+"""A rough forecast of a run's time and disk, from rates measured on two cores without a GPU."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
