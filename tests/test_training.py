@@ -20,7 +20,8 @@ TUNING = TINY | {
 }
 # Stops the program with a signal, just after a checkpoint in the middle of the second epoch.
 STOPPED = """
-import os, sys, time, harrec.main
+import os, signal, time, harrec.main
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs start with it ignored.
 from harrec import runtime, tensorfile
 runtime.start()
 from harrec.training import loop
