@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.measuring import all_frames, asset, process
 from harrec.video.writer import write_video
 
-FPS = 10  # Keeps decoding 20 minutes of 1080p affordable on two cores.
+FPS = 5  # Keeps decoding 20 minutes of 1080p affordable on two cores.
 
 
 def check(folder: Path) -> None:
