@@ -10,10 +10,8 @@ from harrec.recognizer import Recognizer
 from harrec.streams.windows import Window, slide
 from harrec.video.reader import Video
 
-CUT_LEVELS, CUT_RATIO = (
-    3.0,
-    3.0,
-)  # At a cut the picture changes this much, and this many times more than nearby.
+# At a cut the picture changes this much, and this many times more than nearby.
+CUT_LEVELS, CUT_RATIO = 3.0, 3.0
 STILL, SHORTEST, LONGEST = 0.75, 0.25, 1.4  # In windows: a still spell; a stretch; and a stretch that is one window.
 STILLER = 0.4  # Than what is idle. At that level itself, a spell would reach into the next action.
 
