@@ -1,6 +1,7 @@
-"""Optical flow between pairs of frames, by one of three solvers, and its 8-bit form."""
+"""Optical flow between pairs of frames, by one of three solvers, and its forms as bytes and as a picture."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -15,8 +16,9 @@ from harrec.runtime import Machine
 Solver = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]  # Two grey float32 `[N, H, W]` to flow `[N, H, W, 2]` in pixels.
 
 BOUND, ZERO, LEVELS = 20, 128, 127
+STILL, COLOUR, HUES = 0.5, 0.6, (0, math.tau / 3, -math.tau / 3)  # How `paint` draws.
 # Each side is padded to one of these, so XLA compiles for few shapes whatever the clips' sizes are.
-SIDES = (32, 64, 128, 160, 224, 256, 352, 512, 768, 1088, 1536, 2176, 4096, 8192)
+SIDES = (32, 64, 128, 160, 224, 256, 344, 512, 768, 1088, 1536, 2176, 4096, 8192)
 PAIRS_A_CALL = {"cpu": 1, "gpu": 16}  # On a CPU one pair's fields stay in the cache.
 
 
@@ -70,6 +72,13 @@ def dequantize(flow: tf.Tensor) -> tf.Tensor:
     return (tf.cast(flow, tf.float32) - ZERO) / LEVELS
 
 
+def paint(flow: tf.Tensor) -> tf.Tensor:
+    """Flow `[..., 2]` as a picture `[..., 3]` in about -1..1: on light grey, speed darkens and direction colours."""
+    x, y = tf.unstack(flow, 2, axis=-1)
+    grey = STILL - tf.sqrt(x * x + y * y)
+    return tf.stack([grey + COLOUR * (math.cos(hue) * x + math.sin(hue) * y) for hue in HUES], -1)
+
+
 @functools.cache
 def _compiled(batch: int, xla: bool) -> Callable[..., tf.Tensor]:
     image = tf.TensorSpec([batch, None, None])
@@ -77,14 +86,10 @@ def _compiled(batch: int, xla: bool) -> Callable[..., tf.Tensor]:
 
 
 def _repeat_edges(images: tf.Tensor, shape: list[Any]) -> tf.Tensor:
-    def repeat() -> tf.Tensor:
-        x = images
-        for axis, side in enumerate(shape):
-            x = tf.gather(x, tf.minimum(tf.range(side), tf.shape(x)[axis] - 1), axis=axis)
-        return x
-
-    same = tf.reduce_all(tf.shape(images) == shape)
-    return tf.ensure_shape(tf.cond(same, lambda: images, repeat), [shape[0], None, None])
+    for axis, side in enumerate(shape):
+        last = images[(slice(None),) * axis + (slice(-1, None),)]
+        images = tf.concat([images, tf.repeat(last, side - tf.shape(images)[axis], axis)], axis)
+    return tf.ensure_shape(images, [shape[0], None, None])
 
 
 def _solve_opencv(create: Callable[[], Any], first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
