@@ -7,7 +7,7 @@ import tensorflow as tf
 from harrec.networks import deeplab
 from harrec.settings import VOC_CLASSES
 
-FRAMES_A_CALL = {"cpu": 4, "gpu": 16}  # Never 1: see `networks.unit.LEAST_IMAGES`.
+FRAMES_A_CALL = {"cpu": 2, "gpu": 16}  # Never 1: see `networks.unit.LEAST_IMAGES`.
 MOVING = 0.004  # The least motion against the background that counts, as a share of the frame's height.
 
 
@@ -27,7 +27,7 @@ def deeplab_masks(
         best = (deeplab.enlarge(tf.gather(logits, side, axis=-1), height, width) for side in (inside, outside))
         return tf.greater(*(tf.reduce_max(x, 1) for x in best))
 
-    masks = tf.map_fn(segment, tf.range(0, count, batch), fn_output_signature=tf.bool, parallel_iterations=1)
+    masks = tf.map_fn(segment, tf.range(0, count, batch), fn_output_signature=tf.bool, parallel_iterations=2)
     return tf.reshape(masks, [-1, height, width])[:count]
 
 

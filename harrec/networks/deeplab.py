@@ -1,5 +1,6 @@
 """DeepLabV3 on a narrow MobileNetV2, as Google publishes it for TFLite: batch norm is already folded in."""
 
+import itertools
 from typing import Any
 
 import keras
@@ -42,10 +43,15 @@ class DeepLabV3(Network):
 
     def call(self, images: Tensor) -> Tensor:
         x = ops.relu6(self._run("stem", images, stride=2))
-        for i, (outputs, stride, dilation) in enumerate(BLOCKS):
-            y = ops.relu6(self._run(f"{i}.expand", x)) if i else x
-            y = self._run(f"{i}.project", ops.relu6(self._run(f"{i}.depthwise", y, stride, dilation)))
-            x = x + y if x.shape[-1] == outputs and stride == 1 else y
+        for dilation, blocks in itertools.groupby(enumerate(BLOCKS), lambda block: block[1][2]):
+            # A dilated convolution is a plain one on each of the interleaved grids, so a run of blocks stays on those.
+            side, real, x = x.shape[1], _deal(ops.ones_like(x[..., :1]), dilation), _deal(x, dilation)
+            for i, (outputs, stride, _) in blocks:
+                y = ops.relu6(self._run(f"{i}.expand", x)) if i else x
+                y = ops.relu6(self._run(f"{i}.depthwise", y * real if dilation > 1 else y, stride))
+                y = self._run(f"{i}.project", y)
+                x = x + y if x.shape[-1] == outputs and stride == 1 else y
+            x = _interleave(x, dilation)[:, :side, :side]
         # The image branch is the same at every pixel, so its half of the joining convolution is done once an image.
         image = ops.relu(self._run("image", ops.mean(x, (1, 2), keepdims=True)))
         kernel = ops.convert_to_tensor(self.named["join/kernel"])
@@ -53,10 +59,25 @@ class DeepLabV3(Network):
         joined = ops.relu(local + (ops.conv(image, kernel[:, :, :256]) + self.named["join/bias"]))
         return ops.cast(self._run("logits", joined), "float32")
 
-    def _run(self, name: str, x: Tensor, stride: int = 1, dilation: int = 1) -> Tensor:
+    def _run(self, name: str, x: Tensor, stride: int = 1) -> Tensor:
         convolve = ops.depthwise_conv if "depthwise" in name else ops.conv
         kernel = ops.convert_to_tensor(self.named[f"{name}/kernel"])
-        return convolve(x, kernel, stride, "same", dilation_rate=dilation) + self.named[f"{name}/bias"]
+        return ops.add(convolve(x, kernel, stride, "same"), ops.convert_to_tensor(self.named[f"{name}/bias"]))
+
+
+def _deal(x: Tensor, step: int) -> Tensor:
+    """Square `[B, S, S, C]`, padded with zeros, to its `step * step` interleaved grids, each an image of the batch."""
+    cells, channels = -(-x.shape[1] // step), x.shape[3]
+    x = ops.pad(x, [(0, 0), *[(0, cells * step - x.shape[1])] * 2, (0, 0)])
+    x = ops.transpose(ops.reshape(x, (-1, cells, step, cells, step, channels)), (0, 2, 4, 1, 3, 5))
+    return ops.reshape(x, (-1, cells, cells, channels))
+
+
+def _interleave(x: Tensor, step: int) -> Tensor:
+    """Undoes `_deal`, but for the padding."""
+    _, cells, _, channels = x.shape
+    x = ops.transpose(ops.reshape(x, (-1, step, step, cells, cells, channels)), (0, 3, 1, 4, 2, 5))
+    return ops.reshape(x, (-1, cells * step, cells * step, channels))
 
 
 def enlarge(logits: Tensor, height: Any, width: Any) -> Tensor:

@@ -35,8 +35,9 @@ class Unit(keras.layers.Layer):
         """`shape` is the kernel's, `[*size, inputs, outputs]`."""
         super().__init__(dtype=dtype)
         self.kernel = self.add_weight(shape=shape, initializer="zeros", name="kernel", autocast=False)
+        shared = keras.config.backend() == "tensorflow"  # Elsewhere Keras cannot share statistics between devices.
         self.norm = keras.layers.BatchNormalization(
-            momentum=MOMENTUM, epsilon=epsilon, scale=scale, synchronized=True, dtype=dtype
+            momentum=MOMENTUM, epsilon=epsilon, scale=scale, synchronized=shared, dtype=dtype
         )
         self.norm.build((None,) * (len(shape) - 1) + shape[-1:])
         self.built = True
@@ -67,7 +68,7 @@ def apply(
     activate = ops.relu if relu else ops.convert_to_tensor
     if fold and not training:
         kernels, biases = zip(*(unit.folded() for unit in units), strict=True)
-        return split(activate(convolve(x, joined(kernels)) + joined(biases)))
+        return split(activate(ops.add(convolve(x, joined(kernels)), joined(biases))))  # Unlike +, it fuses.
     outputs = split(convolve(x, joined([unit.kernel for unit in units])))
     return [activate(unit.norm(y, training=training)) for unit, y in zip(units, outputs, strict=True)]
 

@@ -34,8 +34,6 @@ def _pooling_repeats_ties() -> bool:
 
 def convolve(x: tf.Tensor, kernel: tf.Tensor, strides: int = 1, padding: str = "valid") -> tf.Tensor:
     """`keras.ops.conv` for images or clips of static size, with the kernel's gradient as a matrix product."""
-    if kernel.shape[0] == 1:
-        return ops.conv(x, kernel, strides, padding)
 
     @tf.custom_gradient
     def attach(y: tf.Tensor, kernel: tf.Tensor) -> tuple[tf.Tensor, object]:
@@ -46,31 +44,29 @@ def convolve(x: tf.Tensor, kernel: tf.Tensor, strides: int = 1, padding: str = "
 
 def _kernel_gradient(x: tf.Tensor, upstream: tf.Tensor, shape: tf.TensorShape, stride: int) -> tf.Tensor:
     size, outputs = shape[0], shape[-1]
-    spans = [(side - 1) * stride + 1 for side in upstream.shape[1:-1]]
-    extras = [max(span - 1 + size - side, 0) for span, side in zip(spans, x.shape[1:-1], strict=True)]
+    spans = [(side - 1) * stride + size for side in upstream.shape[1:-1]]
+    extras = [max(span - side, 0) for span, side in zip(spans, x.shape[1:-1], strict=True)]
     x = tf.pad(x, [(0, 0), *((extra // 2, extra - extra // 2) for extra in extras), (0, 0)])
+    rows, columns = (tf.range(side)[:, None] * stride + tf.range(size) for side in upstream.shape[-3:-1])
+    pixels = rows[:, None, :, None] * x.shape[-2] + columns[:, None]
 
     def patches(images: tf.Tensor) -> tf.Tensor:
-        """`[N, H, W, C]` to `[N, h, w, size * size * C]`."""
-        images = tf.concat([images[:, :, i : i + spans[-1] : stride] for i in range(size)], -1)
-        return tf.concat([_take(images, i, spans[-2], stride, 1) for i in range(size)], -1)
+        """`[N, H, W, C]` to `[N, h, w, size, size, C]`."""
+        if size == stride == 1:
+            return images
+        return tf.gather(tf.reshape(images, [images.shape[0], -1, images.shape[3]]), pixels, axis=1)
 
-    def product(rows: tf.Tensor, gradient: tf.Tensor) -> tf.Tensor:
-        return tf.matmul(tf.reshape(rows, [-1, rows.shape[-1]]), tf.reshape(gradient, [-1, outputs]), transpose_a=True)
+    def product(cut: tf.Tensor, gradient: tf.Tensor) -> tf.Tensor:
+        cut, gradient = tf.reshape(cut, [-1, size * size * shape[-2]]), tf.reshape(gradient, [-1, outputs])
+        return tf.matmul(cut, gradient, transpose_a=True)
 
-    def of_clip(total: tf.Tensor, pair: tuple[tf.Tensor, tf.Tensor]) -> tf.Tensor:
-        rows = patches(pair[0])
-        taps = [product(_take(rows, i, spans[0], stride, 0), pair[1]) for i in range(size)]
-        return total + tf.reshape(tf.stack(taps), shape)
+    def of_clip(total: tf.Tensor, number: tf.Tensor) -> tf.Tensor:
+        clip, gradient = x[number], upstream[number]
+        phases = [patches(clip[phase::stride]) for phase in range(stride)]  # So that no tap copies its frames.
+        taps = [phases[tap % stride][tap // stride : tap // stride + gradient.shape[0]] for tap in range(size)]
+        return total + tf.reshape(tf.stack([product(tap, gradient) for tap in taps]), shape)
 
-    if len(spans) == 2:
+    if len(spans) == 2 or size == stride == 1:
         return tf.reshape(product(patches(x), upstream), shape)
     # A clip at a time, since patches are many times the size of their input.
-    return tf.foldl(of_clip, (x, upstream), tf.zeros(shape, x.dtype), parallel_iterations=2)
-
-
-def _take(x: tf.Tensor, start: int, span: int, stride: int, axis: int) -> tf.Tensor:
-    """A strided slice by the quickest op."""
-    if stride == 1 and axis == 0:
-        return x[start : start + span]
-    return tf.gather(x, list(range(start, start + span, stride)), axis=axis)
+    return tf.foldl(of_clip, tf.range(x.shape[0]), tf.zeros(shape, x.dtype), parallel_iterations=2)
