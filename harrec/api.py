@@ -38,6 +38,7 @@ def train(flagfile: Place | None = None, **flags: Any) -> "Run":
     if settings.export:
         settings.require_exportable()
     run_folder.require(settings)
+    settings = run_folder.continued(settings)
     inspection = check(**settings.as_dict())
     runtime.start()
     from harrec import experiment
@@ -56,6 +57,7 @@ def reproduce(flagfile: Place | None = None, **flags: Any) -> Path:
     if settings.streams not in (("resnet",), ("rgb", "flow")):
         raise HarrecError("reproduce needs --streams=rgb,flow for paper 1, or --streams=resnet for paper 2.")
     run_folder.require(settings)
+    settings = run_folder.continued(settings)
     inspection = check(**settings.as_dict())
     runtime.start()
     from harrec.reproduction import paper1, paper2

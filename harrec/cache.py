@@ -16,7 +16,7 @@ from harrec.errors import HarrecError
 from harrec.files import atomic, digest
 from harrec.settings import Settings
 
-VERSION = 1  # Raise it when the same key would give other values.
+VERSION = 2  # Raise it when the same key would give other values.
 SPARE = 5 << 30  # What is left free on the disk, or a tenth of a small one.
 
 

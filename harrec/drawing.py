@@ -13,11 +13,11 @@ from matplotlib.figure import Figure
 
 from harrec.files import atomic
 from harrec.motion.enhancement import enhance_flow
-from harrec.motion.flow import dequantize
+from harrec.motion.flow import dequantize, paint
 
 STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 10}
 BLUE, GREY = "#2b6cb0", "#a0aec0"
-FULL_COLOUR = 0.35  # The flow, in units of its bound, that is drawn fully saturated.
+FLOW_GAIN = 3  # Most flow is far below its bound.
 
 
 @contextmanager
@@ -60,12 +60,8 @@ def motion_rows(frames: np.ndarray, prepared: np.ndarray, alphas: Sequence[float
 
 
 def colour_flow(flow: np.ndarray) -> np.ndarray:
-    """uint8 flow `[..., 2]` to RGB: hue for direction, and white for no motion."""
-    x, y = np.moveaxis(dequantize(flow).numpy(), -1, 0)
-    hsv = np.stack(
-        [np.arctan2(y, x) / (2 * np.pi) % 1, np.minimum(np.hypot(x, y) / FULL_COLOUR, 1), np.ones_like(x)], -1
-    )
-    return (matplotlib.colors.hsv_to_rgb(hsv) * 255).astype(np.uint8)
+    """uint8 flow `[..., 2]` to uint8 RGB."""
+    return (127.5 * (1 + np.clip(paint(dequantize(flow) * FLOW_GAIN), -1, 1))).astype(np.uint8)
 
 
 def overlay_heat(picture: np.ndarray, heat: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ def untrained_streams(settings: Settings) -> tuple[Stream, ...]:
 
 
 def extract(streams: Sequence[Stream], sources: Sequence[Source], window: float, hop: float) -> dict[str, np.ndarray]:
-    """Gives "path", "start" and "end" `[N]`, and each stream's mean features `[N, D]` under its name."""
+    """Gives "path", "start" and "end" `[N]`, and each stream's embeddings `[N, D]` under its name."""
     columns: dict[str, list] = defaultdict(list)
     for number, source in enumerate(track(sources, "Extracting features")):
         video = as_video(source)
@@ -30,7 +30,7 @@ def extract(streams: Sequence[Stream], sources: Sequence[Source], window: float,
         for features, each in zip(embed_windows(streams, video, windows), windows, strict=True):
             start, end = window_span(video, each)
             name = str(source if isinstance(source, str | os.PathLike) else number)
-            row = {"path": name, "start": start, "end": end} | {k: np.mean(rows, 0) for k, rows in features.items()}
+            row = {"path": name, "start": start, "end": end} | {s.name: s.embedding(features[s.name]) for s in streams}
             for key, value in row.items():
                 columns[key].append(value)
     return {name: np.array(values) for name, values in columns.items()}

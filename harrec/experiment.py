@@ -17,7 +17,6 @@ from harrec.datasets.clips import Dataset, Fold, Protocol
 from harrec.export import export
 from harrec.files import digest, write_json
 from harrec.fusion import fuse, fusion_weights
-from harrec.novelty import fit_novelty
 from harrec.recognizer import Recognizer
 from harrec.report.page import write_report
 from harrec.runtime import Machine, this_machine
@@ -26,6 +25,7 @@ from harrec.streams.activity import Activity
 from harrec.streams.extraction import Extractor, start_extractors
 from harrec.training.distribution import from_chief, is_chief, strategy
 from harrec.training.folds import final_fold, fit_folds
+from harrec.training.thresholds import fit_novelty
 
 
 @dataclass(frozen=True)
@@ -65,14 +65,14 @@ def train(settings: Settings, dataset: Dataset, protocol: Protocol) -> Run:
             seconds[name] = time.perf_counter() - start
         if not is_chief():
             return Run(folder, {})
-        final = final_fold(dataset, protocol)
+        final, cache = final_fold(dataset, protocol), extractors[settings.streams[0]].cache
         scores = results.pool(dataset, protocol, outcomes, settings)
         metrics = results.describe(scores, settings.fusion)
-        metrics |= _save_decision(folder, settings, dataset, outcomes, final)
+        metrics |= _save_decision(folder, settings, dataset, outcomes, final, cache)
         for name, extractor in extractors.items():
             metrics["streams"][name] |= _stream_details(extractor, dataset, protocol, outcomes, final)
             metrics["streams"][name]["seconds"] = round(seconds[name], 1)
-        metrics["computed"] = dict(next(iter(extractors.values())).cache.computed)
+        metrics["computed"] = dict(cache.computed)
         results.write_predictions(folder / run_folder.PREDICTIONS, scores, settings.fusion)
         write_json(folder / run_folder.METRICS, metrics)
         write_report(folder / run_folder.REPORT, settings, metrics, scores, extractors.get("flow"))
@@ -84,7 +84,7 @@ def train(settings: Settings, dataset: Dataset, protocol: Protocol) -> Run:
 
 
 def _save_decision(
-    folder: Path, settings: Settings, dataset: Dataset, outcomes: results.Outcomes, final: Fold
+    folder: Path, settings: Settings, dataset: Dataset, outcomes: results.Outcomes, final: Fold, cache: Cache
 ) -> dict[str, Any]:
     """Sets the saved recogniser's weights and its thresholds for unknown footage, from the training side."""
     fits = [each[final] for each in outcomes.values()]
@@ -94,7 +94,7 @@ def _save_decision(
     confidences = fuse(held_out, weights, settings.fusion_scores).numpy().max(1)
     references, signatures = fits[0].references, np.hstack([fit.signatures for fit in fits])
     background = dataset.classes.index(settings.background_class) if settings.background_class else -1
-    extractor = Extractor(Activity(settings, Machine()), Cache(settings))
+    extractor = Extractor(Activity(settings, Machine()), cache)
     activity = np.array([rows.max() for rows in extractor.features([dataset.clips[i] for i in references])])
     by_class = [activity[dataset.labels[references] == label] for label in range(len(dataset.classes))]
     novelty = fit_novelty(signatures, dataset.groups[references], by_class, confidences, background)
@@ -115,8 +115,8 @@ def _stream_details(
     stream = extractor.stream
     fits = outcomes[stream.name]
     details = {key: value for key, value in fits[final].details.items() if key not in ("classifiers", "ablation")}
-    if stream.name == "flow" and stream.settings.segmenter != "none":
-        details["empty_masks"] = extractor.empty_mask_share(dataset.clips)
+    if stream.tally:
+        details[stream.tally] = extractor.tallied_share(dataset.clips)
     tested = [fits[fold] for fold in protocol.folds]
     sections = (section for section in ("classifiers", "ablation") if section in tested[0].details)
     return details | {section: results.pool_classifiers(tested, section) for section in sections}

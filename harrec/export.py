@@ -86,7 +86,7 @@ def _embed(stream: Sensor, times: tf.Tensor, duration: tf.Tensor, fetch: Fetch) 
     def embed(number: tf.Tensor) -> tf.Tensor:
         chunk = steps[edges[number] : edges[number + 1]]
         prepared = graph.prepare(_framed(chunk, fetch, stream.settings), tf.gather(times, chunk))
-        return graph.embed(graph.normalize(prepared))
+        return graph.rows(graph.inputs(prepared))
 
     width = graph.embed.get_concrete_function().output_shapes[1]
     rows = tf.TensorArray(tf.float32, tf.size(edges) - 1, infer_shape=False, element_shape=[None, width])

@@ -12,19 +12,21 @@ from harrec.errors import HarrecError
 from harrec.parallel import ordered_map
 from harrec.run_folder import lasting
 from harrec.settings import Settings
+from harrec.streams.activity import Activity
 from harrec.streams.extraction import Extractor, start_extractors
 
 BUNDLE = 16  # Clips that a Beam worker takes at once.
 
 
 def prepare_clips(extractors: Mapping[str, Extractor], clips: Sequence[Clip]) -> None:
-    """A frozen stream needs each clip's features, and one that is trained its prepared steps."""
+    """A frozen stream needs each clip's features, a trained one its prepared steps, and any run its activity."""
     for name, extractor in extractors.items():
         if extractor.stream.settings.tunes(name):
             done = ordered_map(lambda clip, e=extractor: sum(map(len, e.prepared(clip))), clips)  # type: ignore[misc]
             sum(track(done, f"Preparing {name}", len(clips)))
         else:
             extractor.features(clips)
+    Extractor(Activity(extractor.stream.settings, runtime.Machine()), extractor.cache).features(clips)
 
 
 def prepare_here(settings: Settings, clips: Sequence[Clip]) -> None:

@@ -74,7 +74,7 @@ class Recognizer:
         fused = fuse(each, self.weights, self.settings.fusion_scores)
         if self.novelty is None:
             return fused, tf.constant(False), each
-        signature = tf.concat([tf.reduce_mean(features[stream.name], 0) for stream in self.streams], 0)
+        signature = tf.concat([stream.embedding(features[stream.name]) for stream in self.streams], 0)
         return fused, self.novelty.is_unknown(signature, tf.reduce_max(features["activity"]), fused), each
 
 

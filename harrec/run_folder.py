@@ -16,7 +16,7 @@ from harrec.fields import as_flag
 from harrec.files import write_json, write_text
 from harrec.settings import PATHS, Settings
 
-FORMAT = 1
+FORMAT = 2
 RECORD, FLAGS, METRICS, PREDICTIONS, REPORT = "run.json", "flags.txt", "metrics.json", "predictions.csv", "report.html"
 MODEL, SAVED_MODEL, WORK, TABLES = "model", "saved_model", "work", "tables"
 RECOGNIZER = "recognizer.safetensors"  # In the model folder.
@@ -57,6 +57,19 @@ def require(settings: Settings) -> Path:
     return folder
 
 
+def continued(settings: Settings) -> Settings:
+    """The settings as the run that is already in --run_dir meant them. In format 1, from_rgb was from_rgb_grey."""
+    if settings.flow_weights == "from_rgb" and _format(settings) == 1:
+        return settings.replace(flow_weights="from_rgb_grey")
+    return settings
+
+
+def _format(settings: Settings) -> int:
+    """A run keeps the format in which it was started."""
+    folder = require(settings)
+    return read_record(folder)["format"] if (folder / RECORD).exists() and not settings.overwrite else FORMAT
+
+
 @contextmanager
 def claim(settings: Settings, dataset: Dataset, weights: Mapping[str, str]) -> Iterator[Path]:
     """Starts or resumes the run, and keeps other processes out of it. `weights` maps flags to fingerprints."""
@@ -70,7 +83,7 @@ def claim(settings: Settings, dataset: Dataset, weights: Mapping[str, str]) -> I
         raise HarrecError(f"Cannot use --run_dir={folder}: {error.strerror}. Choose another folder.") from error
     with lock:
         clips = {clip.name: [clip.digest, clip.label, clip.group, clip.split] for clip in dataset.clips}
-        record = {"format": FORMAT, "settings": lasting(settings), "weights": dict(weights), "clips": clips}
+        record = {"format": _format(settings), "settings": lasting(settings), "weights": dict(weights), "clips": clips}
         if settings.overwrite:
             for path in (folder / name for name in OWN):
                 shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)

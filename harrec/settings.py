@@ -12,6 +12,7 @@ from harrec.fields import convert, option
 HUB_HANDLE = "https://tfhub.dev/deepmind/i3d-kinetics-400/1"
 DATASETS = ("folders", "demo", "ucf101", "hmdb51", "kth", "ucf_sports", "ucf11", "ut_interaction", "ixmas", "weizmann")
 STREAMS = ("rgb", "flow", "resnet")
+FROM_RGB = ("from_rgb", "from_rgb_grey")
 I3D_BLOCKS = tuple(f"Mixed_{name}" for name in ("3b", "3c", "4b", "4c", "4d", "4e", "4f", "5b", "5c"))
 CLASSIFIERS = ("fine_knn", "weighted_knn", "linear_discriminant", "quadratic_svm", "cubic_svm", "medium_gaussian_svm")
 VOC_CLASSES = (
@@ -61,7 +62,11 @@ class Settings:
 
     streams: tuple[str, ...] = option(("rgb", "flow"), "model", "The streams to fuse.", choices=STREAMS)
     rgb_weights: str = option(HUB_HANDLE, "rgb", "A TF-Hub handle, a DeepMind checkpoint's name, a folder, or none.")
-    flow_weights: str = option("flow_imagenet", "model", "A DeepMind checkpoint's name, a folder, from_rgb, or none.")
+    flow_weights: str = option(
+        "flow_imagenet",
+        "model",
+        "A DeepMind checkpoint's name, a folder, from_rgb, from_rgb_grey, or none.",
+    )
     resnet_weights: str = option("microsoft/resnet-50", "model", "A Hugging Face name, keras, a file, or none.")
     width: float = option(1.0, "model", "The share of its channels that a network without weights keeps.", (0.05, 1))
     clip_frames: int = option(32, "model", "How many frames I3D sees at once.", between=(9, 256))
@@ -162,9 +167,7 @@ class Settings:
         if self.mask_classes and self.segmenter in ("motion", "none"):
             raise HarrecError(f"--segmenter={self.segmenter} knows no classes. Drop --mask_classes, or use deeplab.")
         weights = {stream: getattr(self, f"{stream}_weights") for stream in self.streams}
-        if self.width != 1 and any(
-            n != "none" and (n, self.rgb_weights) != ("from_rgb", "none") for n in weights.values()
-        ):
+        if self.width != 1 and any((self.rgb_weights if n in FROM_RGB else n) != "none" for n in weights.values()):
             raise HarrecError("Published weights fit the full network only. Set --width=1, or the weights to none.")
         try:
             if self.group_pattern and not re.compile(self.group_pattern).groups:

@@ -13,6 +13,8 @@ from safetensors.numpy import save
 from harrec.errors import HarrecError
 from harrec.files import atomic
 
+Arrays = dict[str, np.ndarray]
+
 
 def write(path: Path, arrays: Mapping[str, np.ndarray], record: Any) -> None:
     packed = {name: np.asarray(array, order="C") for name, array in arrays.items()}
@@ -21,7 +23,7 @@ def write(path: Path, arrays: Mapping[str, np.ndarray], record: Any) -> None:
         partial.write_bytes(save(packed, {"record": text, "sha256": _checksum(packed, text)}))
 
 
-def read(path: Path) -> tuple[dict[str, np.ndarray], Any]:
+def read(path: Path) -> tuple[Arrays, Any]:
     try:
         with safe_open(path, "np") as file:
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is not a dict)
@@ -33,12 +35,12 @@ def read(path: Path) -> tuple[dict[str, np.ndarray], Any]:
         raise HarrecError(f"{path} is missing or damaged. Restore it, or train again with --overwrite.") from error
 
 
-def below(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+def below(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
     """The arrays named `prefix/...`, without the prefix."""
     return {name.removeprefix(f"{prefix}/"): array for name, array in arrays.items() if name.startswith(f"{prefix}/")}
 
 
-def under(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+def under(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
     return {f"{prefix}/{name}": array for name, array in arrays.items()}
 
 

@@ -10,8 +10,9 @@ from harrec.inputs import sampling
 from harrec.motion import flow, masks
 from harrec.runtime import Machine
 from harrec.settings import Settings
-from harrec.streams.factory import PUBLISHED_FLOW, start_stream
+from harrec.streams.factory import FROZEN_BLOCKS, PUBLISHED_FLOW, start_stream
 from harrec.streams.i3d import FlowStream
+from harrec.weights import tensors
 from tests.making import TINY, texture
 
 
@@ -28,7 +29,7 @@ def test_equation_1_for_every_byte(alpha):
     np.testing.assert_array_equal(harrec.enhance_flow(values, np.zeros(256, bool), alpha), values)
 
 
-@pytest.mark.parametrize("shift", [(0, 0), (3, 0), (-2, 5), (11, -8)])
+@pytest.mark.parametrize("shift", [(0, 0), (3, 0), (-2, 5), (11, -8), (-9, -9)])
 def test_tvl1_finds_known_shifts(shift):
     found = harrec.tvl1(shifted(*shift)[..., 0])
     assert found.shape == (1, 112, 120, 2)
@@ -95,7 +96,26 @@ def test_published_weights_get_published_flow_whatever_the_rate():
     np.testing.assert_allclose(np.median(inputs, (0, 1, 2)), [3 / 20, 0], atol=0.005)
     np.testing.assert_allclose(np.median(seen(shifted(6, 0), 2 / 25), (0, 1, 2)), [3 / 20, 0], atol=0.005)
     assert not np.any(seen(shifted(0, 0), 1 / 25))
-    assert np.abs(seen(shifted(3, 0)[:, :, ::-1], 1 / 25) - stream.mirror(inputs)).mean() < 0.005
+    mirrored = stream.mirror(stream.prepare(tf.constant(shifted(3, 0)[None]), tf.constant([[0, 1 / 25]], tf.float64)))
+    assert np.abs(seen(shifted(3, 0)[:, :, ::-1], 1 / 25) - stream.normalize(mirrored)).mean() < 0.005
+
+
+def test_a_symmetric_stream_gives_a_mirrored_clip_the_same_features():
+    traits = PUBLISHED_FLOW | FROZEN_BLOCKS | {"size": 32, "symmetric": True}
+    stream = FlowStream(Settings.create(**TINY), traits, Machine())
+    tensors.randomize(stream.backbone, 0)
+    steps = np.random.default_rng(0).integers([1, 1, 0], [256, 256, 2], (9, 32, 32, 3), np.uint8)
+    rows, mirrored = (stream.graph.rows(stream.graph.inputs(each)) for each in (steps, stream.mirror(steps)))
+    np.testing.assert_array_equal(rows, mirrored[::-1])
+    assert not np.allclose(rows[0], rows[1])
+
+
+def test_painted_flow_shows_speed_and_direction():
+    still, right, down, fast = flow.paint(tf.constant([[0, 0], [0.3, 0], [0, 0.3], [0.6, 0]])).numpy()
+    np.testing.assert_array_equal(still, [flow.STILL] * 3)
+    assert still.mean() > right.mean() == pytest.approx(down.mean(), abs=1e-6)
+    assert right.mean() > fast.mean()
+    assert np.abs(right - down).max() > 0.2
 
 
 def test_enhancement_is_made_of_graph_ops():

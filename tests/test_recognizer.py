@@ -67,7 +67,7 @@ def test_the_run_folder(trained):
     assert all(stream["top1"] > 0.5 and stream["weight"] > 0.5 for stream in metrics["streams"].values())
     assert len(metrics["streams"]["resnet"]["classifiers"]) == 6
     assert 0.2 < metrics["streams"]["flow"]["empty_masks"] < 0.7  # One class of three is still.
-    assert json.loads((trained.run_dir / "run.json").read_text())["format"] == 1
+    assert json.loads((trained.run_dir / "run.json").read_text())["format"] == 2
 
 
 def test_names_stay_text_in_the_report_and_the_table(trained):

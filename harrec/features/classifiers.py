@@ -15,7 +15,8 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
-Arrays = dict[str, np.ndarray]
+from harrec.tensorfile import Arrays
+
 Tensors = Mapping[str, tf.Tensor]
 
 NEAREST = 1e-6  # The squared distance below which a neighbour's weight stops growing.

@@ -33,6 +33,9 @@ class Sensor(abc.ABC):
     chunk: int  # The most steps that go through the network at once. A longer clip is cut into even runs of steps.
     frames_a_step = 1
     costly = False  # Whether `prepare` does work that is worth keeping.
+    mirrors = False  # Whether a frozen network's head also learns from mirrored clips.
+    symmetric = False  # Whether each chunk's mirror image gives rows too, so that both count in every answer.
+    tally = ""  # The name in metrics.json for the share of steps that `count` counts, if any.
 
     def __init__(self, settings: Settings, machine: Machine) -> None:
         self.settings, self.machine = settings, machine
@@ -54,6 +57,14 @@ class Sensor(abc.ABC):
     def prepare(self, frames: tf.Tensor, times: tf.Tensor) -> tf.Tensor:
         """Framed uint8 RGB `[steps, K, H, W, 3]` and its times to uint8 `[steps, H, W, 3]`, each step on its own."""
         return frames[:, 0]
+
+    def mirror(self, prepared: tf.Tensor) -> tf.Tensor:
+        """The prepared steps that the clip would give if left and right were swapped."""
+        return tf.reverse(prepared, [2])
+
+    def count(self, prepared: np.ndarray) -> int:
+        """How many of these steps belong in the `tally`."""
+        return 0
 
     @abc.abstractmethod
     def normalize(self, prepared: tf.Tensor) -> tf.Tensor:
@@ -82,7 +93,8 @@ class Stream(Sensor):
 
     @property
     def input_shape(self) -> tuple[int, int, int]:
-        return self.settings.frame_size, self.settings.frame_size, self.channels
+        size = self.traits.get("size", self.settings.frame_size)
+        return size, size, self.channels
 
     def embed(self, inputs: tf.Tensor) -> tf.Tensor:
         return self.pool(self.activations(inputs))
@@ -94,9 +106,9 @@ class Stream(Sensor):
     @abc.abstractmethod
     def new_backbone(self) -> Network: ...
 
-    def mirror(self, inputs: tf.Tensor) -> tf.Tensor:
-        """The input that the clip would give if left and right were swapped."""
-        return tf.reverse(inputs, [2])
+    def embedding(self, features: tf.Tensor) -> tf.Tensor:
+        """Rows `[rows, D]` to the one vector that stands for the clip, outside the head."""
+        return tf.reduce_mean(features, 0)
 
     @abc.abstractmethod
     def activations(self, inputs: tf.Tensor) -> Maps:
@@ -112,7 +124,7 @@ class Stream(Sensor):
 
     @abc.abstractmethod
     def evidence(self, features: tf.Tensor) -> tf.Tensor:
-        """Rows to one score a class that is linear in them, so that Grad-CAM always has a gradient."""
+        """Rows to one score a class that is smooth in them, so that Grad-CAM always has a gradient."""
 
 
 class Graph:
@@ -131,8 +143,17 @@ class Graph:
             tf.TensorSpec([None, pair], tf.float64),
         )
         self.normalize = traced(stream.normalize, self.prepared_spec)
+        self._stream = stream
         self.embed = traced(
             stream.embed,
             tf.TensorSpec([None, *stream.input_shape]),
             xla=stream.machine.device == "gpu" and bool(stream.networks),
         )
+
+    def inputs(self, prepared: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        """All that the network sees of one chunk."""
+        views = (prepared, self._stream.mirror(prepared)) if self._stream.symmetric else (prepared,)
+        return tuple(map(self.normalize, views))
+
+    def rows(self, inputs: tuple[tf.Tensor, ...]) -> tf.Tensor:
+        return tf.concat([self.embed(view) for view in inputs], 0)

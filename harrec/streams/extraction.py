@@ -41,7 +41,7 @@ class Extractor(Generic[S]):
         self._keeps_steps = stream.costly or (isinstance(stream, Stream) and settings.tunes(stream.name))
         self._features: dict[str, np.ndarray] = {}
         self._edges: dict[str, list[int]] = {}
-        self._empty: dict[tuple[str, int], int] = {}
+        self._counts: dict[tuple[str, int], int] = {}
 
     def steps(self, clip: Clip) -> int:
         return self._chunk_edges(clip, self._opener(clip))[-1]
@@ -67,13 +67,12 @@ class Extractor(Generic[S]):
             make = functools.partial(compute, chunk)
             key = [self._prepare_key, clip.digest, chunk]
             steps = self.cache.get(self.stream.name, key, make) if self._keeps_steps else make()
-            if self.stream.name == "flow":
-                self._empty[clip.digest, chunk[0]] = int(np.sum(~steps[..., 2].any((1, 2))))
+            self._counts[clip.digest, chunk[0]] = self.stream.count(steps)
             yield steps[max(start - chunk[0], 0) : stop - chunk[0]]
 
     def features(self, clips: Sequence[Clip]) -> list[np.ndarray]:
         """Each clip's `[views, rows, D]` under the first weights: the clip, then its mirror image if that is learnt."""
-        mirrored = self.stream.settings.flip and self.stream.name in ("rgb", "flow")
+        mirrored = self.stream.mirrors
 
         def key(clip: Clip) -> list[Any]:
             return [self.recipe, self.stream.machine.policy, clip.digest, mirrored]
@@ -101,31 +100,31 @@ class Extractor(Generic[S]):
             chunks = self.prepared(clip)
             return itertools.chain(list(itertools.islice(chunks, AHEAD)), chunks)
 
-        def views(number: tf.Tensor, prepared: tf.Tensor) -> tuple[tf.Tensor, tuple[tf.Tensor, ...]]:
-            inputs = stream.graph.normalize(prepared)
-            return number, (inputs, stream.mirror(inputs)) if mirrored and isinstance(stream, Stream) else (inputs,)
+        def views(number: tf.Tensor, prepared: tf.Tensor) -> tuple[tf.Tensor, Any]:
+            each = (prepared, stream.mirror(prepared)) if mirrored else (prepared,)
+            return number, tuple(map(stream.graph.inputs, each))
 
         chunks = ((number, chunk) for number, each in enumerate(ordered_map(load, clips, 2)) for chunk in each)
         inputs = pipeline(chunks, (tf.TensorSpec([], tf.int32), stream.graph.prepared_spec), lambda d: d.map(views))
-        rows = ((int(number), np.stack([stream.graph.embed(view) for view in each])) for number, each in inputs)
+        rows = ((int(number), np.stack([stream.graph.rows(view) for view in each])) for number, each in inputs)
         results = (np.concatenate([r for _, r in each], 1) for _, each in itertools.groupby(rows, lambda pair: pair[0]))
         yield from track(results, title, len(clips)) if title else results
 
-    def empty_mask_share(self, clips: Sequence[Clip]) -> float:
-        """The share of the flow stream's frames in which the mask is empty."""
+    def tallied_share(self, clips: Sequence[Clip]) -> float:
+        """The share of all steps that the stream counts."""
 
         def count(clip: Clip) -> np.ndarray:
             edges = self._chunk_edges(clip, self._opener(clip))
-            if any((clip.digest, start) not in self._empty for start in edges[:-1]):
+            if any((clip.digest, start) not in self._counts for start in edges[:-1]):
                 for _ in self.prepared(clip):
                     pass
-            return np.array([sum(self._empty[clip.digest, start] for start in edges[:-1]), edges[-1]])
+            return np.array([sum(self._counts[clip.digest, start] for start in edges[:-1]), edges[-1]])
 
         counts = (
-            self.cache.get("counts", [self._prepare_key, c.digest, "empty"], functools.partial(count, c)) for c in clips
+            self.cache.get("counts", [self._prepare_key, c.digest, "tally"], functools.partial(count, c)) for c in clips
         )
-        empty, total = np.sum(list(counts), 0)
-        return float(empty / total)
+        counted, total = np.sum(list(counts), 0)
+        return float(counted / total)
 
     def _chunk_edges(self, clip: Clip, opened: Callable[[], tuple[Video, np.ndarray]]) -> list[int]:
         if clip.digest not in self._edges:

@@ -4,7 +4,7 @@ from typing import Any
 
 from harrec.networks.deeplab import DeepLabV3
 from harrec.runtime import Machine
-from harrec.settings import Settings
+from harrec.settings import FROM_RGB, Settings
 from harrec.streams.base import Stream
 from harrec.streams.i3d import FlowStream, RGBStream
 from harrec.streams.resnet import ResNetStream
@@ -13,14 +13,16 @@ from harrec.weights import deeplab, i3d, resnet, tensors
 KINDS: dict[str, type[Stream]] = {"rgb": RGBStream, "flow": FlowStream, "resnet": ResNetStream}
 
 LAST_BLOCK = {"blocks": ["Mixed_5c"]}
+FROZEN_BLOCKS = LAST_BLOCK | {"attended": ["Mixed_4f"]}
 EARLY_BLOCKS = {"blocks": ["Mixed_3b", "Mixed_3c", "Mixed_4c"]}  # For a network that stays random.
 PUBLISHED_FLOW = {"gap": 1 / 25, "gain": 1.0}  # What DeepMind's flow checkpoints were trained on.
 OWN_FLOW = {"gap": 2 / 25, "gain": 3.0}  # For weights that never saw flow: it fills more of their input range.
+PAINTED_SIZE = 112  # Painted flow has few details, so it is halved, but not to below this.
 
 
 def start_stream(name: str, settings: Settings, machine: Machine) -> Stream:
     source = getattr(settings, f"{name}_weights")
-    if source == "from_rgb" and settings.rgb_weights == "none":
+    if source in FROM_RGB and settings.rgb_weights == "none":
         source = "none"
     traits: dict[str, Any]
     if name == "resnet":
@@ -28,9 +30,12 @@ def start_stream(name: str, settings: Settings, machine: Machine) -> Stream:
         traits = {"convention": convention}
     else:
         arrays = None if source == "none" else i3d.load(name, settings).backbone
-        traits = EARLY_BLOCKS if arrays is None and not settings.tunes(name) else LAST_BLOCK
+        traits = LAST_BLOCK if settings.tunes(name) else EARLY_BLOCKS if arrays is None else FROZEN_BLOCKS
         if name == "flow":
-            traits = traits | (OWN_FLOW if source in ("from_rgb", "none") else PUBLISHED_FLOW)
+            traits = traits | (OWN_FLOW if source in (*FROM_RGB, "none") else PUBLISHED_FLOW)
+        if source == "from_rgb":
+            traits = traits | {"size": max(settings.frame_size // 2, min(settings.frame_size, PAINTED_SIZE))}
+            traits["symmetric"] = settings.flip and not settings.tunes(name)  # At this size it costs little.
     stream = KINDS[name](settings, traits | {"pretrained": arrays is not None}, machine)
     if arrays is None:
         tensors.randomize(stream.backbone, settings.seed)

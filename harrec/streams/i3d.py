@@ -2,8 +2,10 @@
 
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
+from harrec.features import attention, linear
 from harrec.inputs import framing, sampling
 from harrec.motion import flow, masks
 from harrec.motion.enhancement import enhance_flow
@@ -15,13 +17,15 @@ from harrec.streams.base import Maps, Stream
 
 
 class RGBStream(Stream):
-    """Its trait "blocks" names those whose averaged activations are the features."""
+    """Its features are the averages of its trait's "blocks", then those of any "attended" ones, weighted by motion."""
 
     name = "rgb"
 
     def __init__(self, settings: Settings, traits: dict[str, Any], machine: Machine) -> None:
         super().__init__(settings, traits, machine)
-        self.chunk = settings.clip_frames
+        self.chunk, self.symmetric = settings.clip_frames, traits.get("symmetric", False)
+        self.mirrors = settings.flip and not self.symmetric
+        self._attended = traits.get("attended", [])
 
     def new_backbone(self) -> i3d.I3D:
         return i3d.I3D(self.channels, self.settings.width, self.machine.device, self.machine.policy)
@@ -33,20 +37,30 @@ class RGBStream(Stream):
         return sampling.frame_indices(times, self._wanted(times, duration))[:, None]
 
     def normalize(self, prepared: tf.Tensor) -> tf.Tensor:
-        return tf.cast(self._window(prepared), tf.float32) / 127.5 - 1
+        return tf.cast(self._window(prepared), tf.float32) * (1 / 127.5) - 1
 
     def activations(self, inputs: tf.Tensor) -> Maps:
-        outputs = self.backbone(tf.ensure_shape(inputs, [self.chunk, *inputs.shape[1:]])[None])
-        return {block: outputs[block][0] for block in self.traits["blocks"]}
+        inputs = tf.ensure_shape(inputs, [self.chunk, *inputs.shape[1:]])
+        outputs = {block: maps[0] for block, maps in self.backbone(inputs[None]).items()}
+        attended = {block: attention.attend(outputs[block], self._motion(inputs)) for block in self._attended}
+        return {block: outputs[block] for block in self.traits["blocks"]} | attended
 
     def pool(self, maps: Maps) -> tf.Tensor:
-        return tf.concat([i3d.average(maps[block][None]) for block in self.traits["blocks"]], 1)
+        return tf.concat([i3d.average(maps[block][None]) for block in (*self.traits["blocks"], *self._attended)], 1)
+
+    def embedding(self, features: tf.Tensor) -> tf.Tensor:
+        return super().embedding(features)[: sum(self.backbone.widths[block] for block in self.traits["blocks"])]
 
     def classify(self, features: tf.Tensor) -> tf.Tensor:
         return tf.nn.softmax(self.evidence(features))
 
     def evidence(self, features: tf.Tensor) -> tf.Tensor:
-        return tf.reduce_sum(tf.reduce_mean(features, 0)[:, None] * self.fitted["kernel"], 0) + self.fitted["bias"]
+        return linear.scores(self.fitted, tf.reduce_mean(features, 0, keepdims=True))[0]
+
+    def _motion(self, inputs: tf.Tensor) -> tf.Tensor:
+        """How much moves at each place `[T, H / 2, W / 2]`, squared."""
+        grey = tf.reduce_mean(inputs[:, ::2, ::2], -1)
+        return tf.square(tf.concat([grey[1:], grey[-2:-1]], 0) - grey)
 
     def _wanted(self, times: tf.Tensor, duration: tf.Tensor) -> tf.Tensor:
         return sampling.window_times(times, duration, self.settings.clip_frames, self.settings.sample_fps)
@@ -61,16 +75,18 @@ class RGBStream(Stream):
 class FlowStream(RGBStream):
     """Its further traits: the "gap" in seconds between a pair's frames, and the "gain" on flow in units of 20 pixels.
 
+    With a "size", the network is an RGB one, and sees the flow as a coloured picture of that size.
     A prepared step holds 8-bit flow, x then y, and the mask, before enhancement.
     """
 
     name = "flow"
     frames_a_step = 2
-    channels = 2
     costly = True
 
     def __init__(self, settings: Settings, traits: dict[str, Any], machine: Machine) -> None:
+        self.channels = 3 if "size" in traits else 2
         super().__init__(settings, traits, machine)
+        self.tally = "" if settings.segmenter == "none" else "empty_masks"
         self._solve = flow.make_solver(settings.flow, machine)
         self._segmenter = settings.segmenter if settings.segmenter in ("motion", "none") else "deeplab"
         if self._segmenter == "deeplab":
@@ -103,9 +119,18 @@ class FlowStream(RGBStream):
     def normalize(self, prepared: tf.Tensor) -> tf.Tensor:
         window = self._window(prepared)
         enhanced = enhance_flow(window[..., :2], window[..., 2] > 0, self.settings.alpha)
-        return tf.clip_by_value(flow.dequantize(enhanced) * self.traits["gain"], -1, 1)
+        motion = flow.dequantize(enhanced) * self.traits["gain"]
+        if "size" in self.traits:
+            motion = flow.paint(tf.image.resize(motion, self.input_shape[:2]))
+        return tf.clip_by_value(motion, -1, 1)
 
-    def mirror(self, inputs: tf.Tensor) -> tf.Tensor:
-        """Motion to the right becomes motion to the left."""
-        mirrored = super().mirror(inputs)
-        return tf.stack([-mirrored[..., 0], mirrored[..., 1]], -1)
+    def mirror(self, prepared: tf.Tensor) -> tf.Tensor:
+        """Motion to the right becomes motion to the left: in bytes, 255 times x is 256 - x."""
+        return super().mirror(prepared) * tf.constant([255, 1, 1], tf.uint8)
+
+    def count(self, prepared: np.ndarray) -> int:
+        return int(np.sum(~prepared[..., 2].any((1, 2))))
+
+    def _motion(self, inputs: tf.Tensor) -> tf.Tensor:
+        still = flow.STILL if "size" in self.traits else 0.0
+        return tf.reduce_mean(tf.square(inputs[:, ::2, ::2] - still), -1)

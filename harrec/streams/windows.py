@@ -71,7 +71,7 @@ def embed_windows(streams: Sequence[Sensor], video: Video, windows: Sequence[Win
         rows = defaultdict(list)
         for chunk, prepared in pairs:
             graph = chunk.stream.graph
-            rows[chunk.stream.name].append(graph.embed(graph.normalize(prepared)).numpy())
+            rows[chunk.stream.name].append(graph.rows(graph.inputs(prepared)).numpy())
         yield {name: np.vstack(parts) for name, parts in rows.items()}
 
 

@@ -62,10 +62,9 @@ class Batches:
             return steps, random.random(3 + self._features, np.float32), self._labels[index], weight
 
         def view(steps: tf.Tensor, draws: tf.Tensor, label: tf.Tensor, weight: tf.Tensor) -> dict[str, tf.Tensor]:
-            inputs = stream.graph.normalize(random_crop(steps, settings, draws[:2]))
-            if settings.flip:
-                inputs = tf.cond(draws[2] < 0.5, lambda: stream.mirror(inputs), lambda: inputs)
-            return {"inputs": inputs, "draws": draws[3:], "label": label, "weight": weight}
+            cut = random_crop(steps, settings, draws[:2])
+            seen = tf.cond((draws[2] < 0.5) & settings.flip, lambda: stream.mirror(cut), lambda: cut)
+            return {"inputs": stream.graph.normalize(seen), "draws": draws[3:], "label": label, "weight": weight}
 
         spec = stream.graph.prepared_spec, tf.TensorSpec([None]), tf.TensorSpec([], tf.int32), tf.TensorSpec([])
         return pipeline(ordered_map(load, slots), spec, lambda data: data.map(view, 2).batch(self._padded))

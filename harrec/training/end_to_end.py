@@ -9,10 +9,10 @@ from harrec.datasets.splitting import validation_splits
 from harrec.networks import i3d
 from harrec.networks.unit import Network
 from harrec.streams.base import Head
+from harrec.tensorfile import Arrays
 from harrec.training.batches import Example
 from harrec.training.loop import fine_tune
 from harrec.training.task import Outcome, Task
-from harrec.weights.tensors import Arrays
 
 DROPOUT = 0.5  # DeepMind's, at the full width.
 LAST = "Mixed_5c"

@@ -1,7 +1,6 @@
 """Fit one stream on every fold of a protocol. Each finished fold is kept on disk, and never fitted again."""
 
 import dataclasses
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -50,7 +49,7 @@ def fit_folds(
     if to_do and not tunes:
         extractor.features(dataset.clips)
     for fold in to_do if tunes else track(to_do, f"Fitting {stream.name}", transient=True):
-        start, place = time.perf_counter(), places[fold]
+        place = places[fold]
         if tunes:
             tensors.assign(stream.backbone, first_weights, stream.name)
         outcome = learn(Task(extractor, dataset, fold, place, kept=keep is not None and fold == final))
@@ -58,7 +57,7 @@ def fit_folds(
             if keep and fold == final:
                 keep(stream)
             arrays = {field.name: getattr(outcome, field.name) for field in dataclasses.fields(outcome)}
-            tensorfile.write(place / OUTCOME, arrays, arrays.pop("details") | {"seconds": time.perf_counter() - start})
+            tensorfile.write(place / OUTCOME, arrays, arrays.pop("details"))
             (place / loop.CHECKPOINT).unlink(missing_ok=True)
     if tunes:
         tensors.assign(stream.backbone, first_weights, stream.name)

@@ -15,10 +15,10 @@ from harrec.features.projection import fit_projection
 from harrec.networks.unit import Network
 from harrec.parallel import ordered_map
 from harrec.streams.resnet import frame_scores, skipped_frames
+from harrec.tensorfile import Arrays
 from harrec.training.batches import Example
 from harrec.training.loop import fine_tune
 from harrec.training.task import Task
-from harrec.weights.tensors import Arrays
 
 TEST_SHARE, VALIDATION_SHARE = 0.3, 0.15
 INNER_FOLDS = 5

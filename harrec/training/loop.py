@@ -14,12 +14,12 @@ from harrec import tensorfile
 from harrec.console import say, track
 from harrec.errors import HarrecError
 from harrec.metrics import accuracy
+from harrec.tensorfile import Arrays
 from harrec.training.batches import Batches, Example
 from harrec.training.distribution import from_chief, is_chief, strategy
 from harrec.training.optimization import Forward, Trainer, learning_rate
 from harrec.training.task import Task
 from harrec.weights import tensors
-from harrec.weights.tensors import Arrays
 
 CHECKPOINT = "checkpoint.safetensors"
 CHECKPOINT_SECONDS = 300.0

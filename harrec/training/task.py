@@ -22,7 +22,7 @@ class Outcome:
     validation_scores: np.ndarray  # Their probabilities `[clips, classes]`, from fits that did not see their groups.
     test_scores: np.ndarray  # The fitted stream's probabilities for the fold's test clips.
     references: np.ndarray  # For the fold that is kept: indices of training-side clips that mark out what is known,
-    signatures: np.ndarray  # and the mean of each one's features.
+    signatures: np.ndarray  # and each one's embedding.
     details: dict[str, Any]  # For metrics.json and the report.
 
 
@@ -41,7 +41,7 @@ class Task:
         stream, classes = self.extractor.stream, len(self.dataset.classes)
         test = np.array([stream.classify(features) for features in rows(self.fold.test)]).reshape(-1, classes)
         references = self._references() if self.kept else []
-        signatures = np.array([features.mean(0) for features in rows(references)], np.float32)
+        signatures = np.array([stream.embedding(features) for features in rows(references)], np.float32)
         return Outcome(validation, scores, test, np.array(references, int), signatures, details)
 
     def _references(self) -> list[int]:

@@ -16,8 +16,8 @@ from harrec.downloads import TIMEOUT, download
 from harrec.errors import HarrecError, suggest
 from harrec.files import read_text
 from harrec.runtime import quietly
-from harrec.settings import HUB_HANDLE, Settings
-from harrec.weights.tensors import Arrays
+from harrec.settings import FROM_RGB, HUB_HANDLE, Settings
+from harrec.tensorfile import Arrays
 
 REPOSITORY = (
     "https://raw.githubusercontent.com/google-deepmind/kinetics-i3d/0667e889a5904b4dc122e0ded4c332f49f8df42c/data"
@@ -49,8 +49,9 @@ class Checkpoint:
 def load(stream: str, settings: Settings) -> Checkpoint:
     """Reads what --rgb_weights or --flow_weights names."""
     source = getattr(settings, f"{stream}_weights")
-    if source == "from_rgb" and stream == "flow":
-        return _derive_flow(load("rgb", settings))
+    if source in FROM_RGB and stream == "flow":
+        rgb = load("rgb", settings)
+        return rgb if source == "from_rgb" else _on_grey(rgb)
     prefix = _locate(source, f"--{stream}_weights", settings.cache)
     try:
         reader = tf.train.load_checkpoint(str(prefix))
@@ -93,7 +94,7 @@ def kinetics_classes(settings: Settings, count: int) -> tuple[str, ...]:
     return classes
 
 
-def _derive_flow(rgb: Checkpoint) -> Checkpoint:
+def _on_grey(rgb: Checkpoint) -> Checkpoint:
     """Each flow component acts as half of a grey picture: the first kernel is summed over colours and halved."""
     first = np.repeat(rgb.backbone[FIRST_KERNEL].sum(3, keepdims=True) / 2, 2, axis=3)
     return Checkpoint(rgb.backbone | {FIRST_KERNEL: first}, rgb.kernel, rgb.bias)
@@ -123,7 +124,7 @@ def _locate(source: str, flag: str, cache: Path) -> Path:
             return prefix
     raise HarrecError(
         f"{flag}={source} holds neither model.ckpt.index nor variables/variables.index. Name such a folder, a TF-Hub "
-        f"handle or one of {', '.join(CHECKPOINTS)}.{suggest(source, [*CHECKPOINTS, 'from_rgb', 'none'])}"
+        f"handle or one of {', '.join(CHECKPOINTS)}.{suggest(source, [*CHECKPOINTS, *FROM_RGB, 'none'])}"
     )
 
 

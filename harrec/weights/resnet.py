@@ -10,7 +10,7 @@ from safetensors.numpy import load_file
 from harrec.downloads import download
 from harrec.errors import HarrecError
 from harrec.settings import Settings
-from harrec.weights.tensors import Arrays
+from harrec.tensorfile import Arrays
 
 KERAS_URL = (
     "https://storage.googleapis.com/tensorflow/keras-applications/resnet/resnet50_weights_tf_dim_ordering_tf_kernels.h5"

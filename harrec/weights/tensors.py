@@ -7,8 +7,7 @@ import numpy as np
 
 from harrec.errors import HarrecError
 from harrec.networks.unit import Network
-
-Arrays = dict[str, np.ndarray]
+from harrec.tensorfile import Arrays
 
 
 def check_shapes(network: Network, shapes: Mapping[str, tuple[int, ...]], source: str) -> None:

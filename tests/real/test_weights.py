@@ -95,6 +95,15 @@ def test_fast_paths_on_real_weights(assets, checkpoint):
     )
 
 
+@pytest.mark.parametrize(("source", "shape"), [("from_rgb", (112, 112, 3)), ("from_rgb_grey", (224, 224, 2))])
+def test_flow_networks_from_rgb_weights(weights, source, shape):
+    stream = start_stream("flow", Settings.create(**weights | {"flow_weights": source}, clip_frames=9), Machine())
+    inputs = stream.graph.normalize(np.full((9, 224, 224, 3), [140, 128, 0], np.uint8))
+    assert inputs.shape == (9, *shape)
+    assert stream.symmetric == (source == "from_rgb")
+    assert stream.embedding(stream.graph.embed(inputs)).shape == (1024,)
+
+
 def test_kinetics_without_training(assets, weights):
     recognizer = harrec.load(rgb_weights=weights["rgb_weights"])
     assert recognizer.predict(assets / CRICKET).label == "playing cricket"
