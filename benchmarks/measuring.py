@@ -1,32 +1,10 @@
-"""What the benchmarks share. Real weights and videos come from HARREC_TEST_ASSETS."""
+"""Time calls and processes side by side."""
 
 import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping
-from pathlib import Path
-
-import numpy as np
-
-from harrec.video.reader import FileVideo
-
-
-def asset(name: str) -> Path:
-    return Path(os.environ["HARREC_TEST_ASSETS"]).resolve() / name
-
-
-def real_weights() -> dict[str, str]:
-    return {
-        "rgb_weights": str(asset("weights/i3d/rgb_scratch")),
-        "flow_weights": "from_rgb",
-        "segmenter": str(asset("weights/deeplabv3_257_mv_gpu.tflite")),
-    }
-
-
-def all_frames(path: Path) -> np.ndarray:
-    video = FileVideo(path)
-    return np.stack(list(video.frames(range(len(video.times)))))
 
 
 def race(title: str, contenders: Mapping[str, Callable[[], object]], rounds: int = 3) -> dict[str, float]:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 import harrec
-from benchmarks.measuring import all_frames, asset
+from benchmarks.assets import all_frames, asset
 from harrec import runtime
 
 VIDEOS = (
@@ -16,6 +16,12 @@ VIDEOS = (
     "datasets/ut-interaction/segmented_set1/13_3_2.avi",
     "videos/mmaction2_demo_arm_wrestling.mp4",
     "videos/mmaction2_test.mp4",
+)
+# Limbs that move far against a plain background, where any two solvers differ most.
+HARD = (
+    "datasets/weizmann/run/lena_run.avi",
+    "datasets/weizmann/jack/moshe_jack.avi",
+    "datasets/ut-interaction/segmented_set2/1_11_2.avi",
 )
 PLACES = (0.2, 0.4, 0.6, 0.8)
 GRID = np.stack(np.meshgrid(np.arange(340), np.arange(256)), -1).astype(np.float32)
@@ -68,7 +74,9 @@ def main() -> None:
     rows = {name: [compare(pair) for pair in each] for name, each in pairs.items()}
     for name, each in (rows | {"all": [row for video in rows.values() for row in video]}).items():
         show(name, each)
-    for size in (1, 4, 12):
+    for name in HARD:
+        show(name, [compare(pair) for pair in grey_pairs(name)])
+    for size in (1, 4, 8, 12):
         truth = (size * (np.sin(GRID[..., ::-1] / 60) * 0.5 + [0.8, -0.4])).astype(np.float32)
         known = [np.stack([np.rint(warp(each[0][0], truth)).astype(np.uint8), each[0][0]]) for each in pairs.values()]
         errors = [[length(flow - truth) for flow in (harrec.tvl1(pair)[0], opencv(pair))] for pair in known[::2]]

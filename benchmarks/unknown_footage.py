@@ -12,12 +12,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-import harrec
-from benchmarks.measuring import all_frames, asset, real_weights
+from benchmarks.assets import all_frames, asset, trained_on, ut_clips
 from harrec import runtime
 from harrec.datasets import layouts
 from harrec.datasets.clips import Clip
-from harrec.files import write_csv
 from harrec.settings import Settings
 from harrec.video.reader import ArrayVideo
 
@@ -39,7 +37,7 @@ def divide(name: str) -> tuple[list[Clip], list[Clip], float]:
     if name == "weizmann":
         clips, held, fps = layouts.read_weizmann(asset("datasets/weizmann"), Settings()).clips, ("moshe", "shahar"), 25
     else:
-        clips = layouts.read_ut_interaction(asset(f"datasets/ut-interaction/segmented_{name}"), Settings()).clips
+        clips = ut_clips(name)
         held, fps = ("9", "10", "18", "19", "20"), 30
     return [c for c in clips if c.group not in held], [c for c in clips if c.group in held], fps
 
@@ -68,11 +66,6 @@ def joined(name: str, clips: Sequence[Clip], fps: float) -> tuple[ArrayVideo, Tr
     return ArrayVideo(video, fps), [
         (*span, kind) for span, (kind, _) in zip(itertools.pairwise(edges), parts, strict=True)
     ]
-
-
-def train(clips: Sequence[Clip], folder: Path):
-    write_csv(folder / "clips.csv", ("path", "label", "group"), ((c.path, c.label, c.group) for c in clips))
-    return harrec.train(dataset=folder / "clips.csv", run_dir=folder / "run", export=False, **real_weights()).load()
 
 
 def score(segments: Sequence, truth: Truth, withheld: str = "") -> str:
@@ -105,7 +98,7 @@ def main(name: str) -> None:
     lines, features = [], None
     for withheld in ("", *sorted({clip.label for clip in held})[::2]):
         with tempfile.TemporaryDirectory() as folder:
-            recognizer = train([clip for clip in training if clip.label != withheld], Path(folder))
+            recognizer = trained_on([clip for clip in training if clip.label != withheld], Path(folder)).load()
         if features is None:  # The backbones are frozen, so one pass serves every recogniser.
             spans = place_windows(recognizer, video, recognizer.window, 0)
             features = list(windows.embed_windows(recognizer.sensors, video, spans))
