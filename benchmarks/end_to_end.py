@@ -1,5 +1,6 @@
 """From a video file to a label by each interface, beside the usual recipe. Takes the folder of a default run."""
 
+import functools
 import sys
 import tempfile
 import time
@@ -61,14 +62,15 @@ def labels(run_dir: str) -> None:
     model = tf.saved_model.load(f"{run_dir}/saved_model")
     serve = model.signatures["serving_default"]
     contenders = {
-        "Python": lambda: [recognizer.predict(path) for path in paths],
-        "SavedModel": lambda: [serve(frames=all_frames(path), fps=tf.constant(30.0)) for path in paths],
-        "usual recipe": lambda: list(map(usual, paths)),
+        "Python": recognizer.predict,
+        "SavedModel": lambda path: serve(frames=all_frames(path), fps=tf.constant(30.0)),
+        "usual recipe": usual,
     }
-    race("Two files to labels, warm", contenders, 1)
+    for path in paths:
+        race(path.name, {name: functools.partial(each, path) for name, each in contenders.items()}, 1)
 
 
-def timeline(run_dir: str, seconds: int = 60) -> None:
+def timeline(run_dir: str, seconds: int = 120) -> None:
     with tempfile.TemporaryDirectory() as folder:
         frames, path = all_frames(asset(VIDEOS[0])), Path(folder) / "720p.mp4"
         there_and_back = [*frames, *frames[::-1]]

@@ -17,7 +17,7 @@ from benchmarks.assets import all_frames, asset
 from benchmarks.measuring import process
 from harrec.video.writer import write_video
 
-FPS = 5  # Keeps decoding 20 minutes of 1080p affordable on two cores.
+FPS = 5  # Keeps decoding 10 minutes of 1080p affordable on two cores.
 # Small networks, so that what a command adds to them shows.
 SMALL = (
     *("--rgb_weights=none", "--flow_weights=none", "--resnet_weights=none", "--segmenter=motion"),
@@ -82,7 +82,7 @@ def looped(source: Path, times: int, path: Path) -> Path:
 def videos(folder: Path, run_dir: str) -> None:
     frames = np.resize(all_frames(asset("datasets/weizmann/walk/daria_walk.avi")), (6 * FPS, 144, 180, 3))
     write_video(folder / "6s.mp4", ((i / FPS, cv2.resize(frame, (1920, 1080))) for i, frame in enumerate(frames)), FPS)
-    paths = {minutes: looped(folder / "6s.mp4", 10 * minutes, folder / f"{minutes}.mp4") for minutes in (2, 20)}
+    paths = {minutes: looped(folder / "6s.mp4", 10 * minutes, folder / f"{minutes}.mp4") for minutes in (1, 10)}
     commands = {"predict": [], "timeline": ["--window=6"], "features": ["--window=6", f"--output={folder}/f.npz"]}
     commands["explain"] = [f"--output={folder}/why.png"]
     for (command, flags), (minutes, path) in itertools.product(commands.items(), paths.items()):

@@ -61,7 +61,7 @@ def motion_rows(frames: np.ndarray, prepared: np.ndarray, alphas: Sequence[float
 
 def colour_flow(flow: np.ndarray) -> np.ndarray:
     """uint8 flow `[..., 2]` to uint8 RGB."""
-    return (127.5 * (1 + np.clip(paint(dequantize(flow) * FLOW_GAIN), -1, 1))).astype(np.uint8)
+    return (127.5 * (1 + paint(dequantize(flow) * FLOW_GAIN).numpy())).astype(np.uint8)
 
 
 def overlay_heat(picture: np.ndarray, heat: np.ndarray) -> np.ndarray:

@@ -27,7 +27,8 @@ def place_windows(recognizer: Recognizer, video: Video, seconds: float, hop: flo
 def _edges(recognizer: Recognizer, video: Video, window: float) -> list[int]:
     count, activity = len(video.times), recognizer.activity
     batches = np.array_split(np.arange(count), -(-count // activity.chunk))
-    cells = np.concatenate([activity.graph.normalize(each) for each in feed(video, batches, recognizer.settings)])
+    frames = feed(video, batches, recognizer.settings, rough=True)
+    cells = np.concatenate([activity.graph.normalize(each) for each in frames])
     change = np.array([0, *(np.abs(b - a).mean() for a, b in itertools.pairwise(cells))])
     around = ndimage.maximum_filter(change, footprint=np.arange(9) != 4, mode="constant")
     cuts = np.flatnonzero(change > np.maximum(CUT_LEVELS, CUT_RATIO * around))

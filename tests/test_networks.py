@@ -1,10 +1,13 @@
+import functools
+from unittest import mock
+
 import keras
 import numpy as np
 import pytest
 import tensorflow as tf
 
 from harrec.errors import HarrecError
-from harrec.networks import i3d
+from harrec.networks import i3d, winograd
 from harrec.runtime import Machine, this_machine
 from harrec.settings import Settings
 from harrec.streams.factory import start_stream
@@ -28,7 +31,12 @@ def assert_paths_agree(arrays, clips, width=1.0):
     for network in networks.values():
         tensors.assign(network, arrays, "test")
     adapt_to_cpu(networks["cpu"])
-    cpu, gpu = (tf.function(differentiate, autograph=False)(networks[path]) for path in ("cpu", "gpu"))
+    with (
+        mock.patch.object(winograd, "LEAST_WORK", 0),
+        mock.patch.object(winograd, "convolve", wraps=winograd.convolve) as used,
+    ):
+        cpu, gpu = (tf.function(differentiate, autograph=False)(networks[path]) for path in ("cpu", "gpu"))
+    assert used.call_count == 5
     plain = loss(networks["plain"])[1]
     for first, second in [(cpu[0], plain), (gpu[0], plain), *zip(cpu[1], gpu[1], strict=True)]:
         assert np.linalg.norm(first - second) <= 5e-3 * np.linalg.norm(second)
@@ -46,7 +54,7 @@ def test_fast_paths_compute_the_plain_function_and_gradients():
         name: array if "kernel" in name else array + random.uniform(0, 0.2, array.shape).astype(np.float32)
         for name, array in tensors.read(network).items()
     }
-    assert_paths_agree(arrays, tf.constant(random.normal(size=(2, 9, 22, 35, 2)), tf.float32), 0.1)
+    assert_paths_agree(arrays, tf.constant(random.normal(size=(2, 15, 22, 35, 2)), tf.float32), 0.1)
 
 
 def test_without_onednn_pooling_is_replaced():
@@ -68,6 +76,13 @@ def test_kernel_gradient_for_images(size, stride, padding):
             loss = function(images, tf.identity(kernel), stride, padding) ** 2
         gradients.append(tape.gradient(loss, kernel))
     np.testing.assert_allclose(*gradients, rtol=1e-3, atol=0.02)
+
+
+@pytest.mark.parametrize("frames", [4, 8, 20])
+def test_winograd_gives_the_plain_convolution(frames):
+    clips, kernel = tf.random.normal([2, frames, 5, 6, 3]), tf.random.normal([3, 3, 3, 3, 4])
+    plain = functools.partial(keras.ops.conv, padding="same")
+    np.testing.assert_allclose(winograd.convolve(clips, kernel, plain), plain(clips, kernel), atol=1e-4)
 
 
 def test_pooling_is_deepminds_and_takes_one_time_step():

@@ -11,7 +11,6 @@ def enhance_flow(flow: tf.Tensor, mask: tf.Tensor, alpha: float) -> tf.Tensor:
     Inside the mask, bytes above 128 are multiplied by 1 + alpha and bytes below it by 1 - alpha. The paper does not say
     how the product becomes a byte again: here it is rounded, and saturates at 255.
     """
-    byte = tf.range(256, dtype=tf.float64)
-    enhanced = tf.saturate_cast(tf.round(byte * (1 + alpha * tf.sign(byte - ZERO))), tf.uint8)
-    table = tf.concat([tf.cast(byte, tf.uint8), enhanced], 0)
-    return tf.gather(table, tf.cast(flow, tf.int32) + 256 * tf.cast(mask, tf.int32)[..., None])
+    byte = tf.cast(flow, tf.float64)
+    change = alpha * tf.cast(mask, tf.float64)[..., None] * tf.sign(byte - ZERO)
+    return tf.cast(tf.minimum(tf.round(byte * (1 + change)), 255), tf.uint8)

@@ -73,10 +73,11 @@ def dequantize(flow: tf.Tensor) -> tf.Tensor:
 
 
 def paint(flow: tf.Tensor) -> tf.Tensor:
-    """Flow `[..., 2]` as a picture `[..., 3]` in about -1..1: on light grey, speed darkens and direction colours."""
+    """Flow `[..., 2]` as a picture `[..., 3]` in -1..1: on light grey, speed darkens and direction colours."""
     x, y = tf.unstack(flow, 2, axis=-1)
     grey = STILL - tf.sqrt(x * x + y * y)
-    return tf.stack([grey + COLOUR * (math.cos(hue) * x + math.sin(hue) * y) for hue in HUES], -1)
+    colours = [grey + COLOUR * (math.cos(hue) * x + math.sin(hue) * y) for hue in HUES]
+    return tf.clip_by_value(tf.stack(colours, -1), -1, 1)
 
 
 @functools.cache

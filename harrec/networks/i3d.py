@@ -6,6 +6,7 @@ from typing import Any, Literal
 import keras
 from keras import ops
 
+from harrec.networks import winograd
 from harrec.networks.unit import Network, Tensor, Unit, apply, scaled
 
 # Branch 0; branch 1's two widths; branch 2's two; branch 3.
@@ -34,8 +35,9 @@ Path = Literal["plain", "cpu", "gpu"]
 class I3D(Network):
     """Maps clips `[B, T, H, W, channels]` in -1..1 to each block's activations, by name.
 
-    Every `path` computes the same function from the same weights. "cpu" folds batch norm into the kernels. "gpu" also
-    joins a block's three 1x1x1 convolutions, runs the stem on 2x2x2 cells, and pools by maxima of shifted slices.
+    Every `path` computes the same function from the same weights. Both fast ones fold batch norm into the kernels.
+    "cpu" runs large convolutions by Winograd's method. "gpu" joins a block's three 1x1x1 convolutions, runs the stem on
+    2x2x2 cells, and pools by maxima of shifted slices.
     """
 
     def __init__(self, channels: int, width: float = 1.0, path: Path = "cpu", dtype: Any = None) -> None:
@@ -76,8 +78,14 @@ class I3D(Network):
         return ops.concatenate([first, *(self._run([name], y, training)[0] for name, y in rest)], -1)
 
     def _run(self, names: Any, x: Tensor, training: bool, convolve: Any = None) -> list[Tensor]:
-        convolve = convolve or functools.partial(self.convolve, padding="same")
+        convolve = convolve or self._convolve_same
         return apply([self.units[name] for name in names], x, convolve, training, fold=self.fast_path != "plain")
+
+    def _convolve_same(self, x: Tensor, kernel: Tensor) -> Tensor:
+        convolve = functools.partial(self.convolve, padding="same")
+        if self.fast_path == "cpu" and winograd.pays(x, kernel):
+            return winograd.convolve(x, kernel, convolve)
+        return convolve(x, kernel)
 
     def _pool(self, x: Tensor, size: tuple[int, ...], strides: tuple[int, ...]) -> Tensor:
         if self.pools_by_slices:

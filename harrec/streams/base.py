@@ -60,7 +60,8 @@ class Sensor(abc.ABC):
 
     def mirror(self, prepared: tf.Tensor) -> tf.Tensor:
         """The prepared steps that the clip would give if left and right were swapped."""
-        return tf.reverse(prepared, [2])
+        rows = tf.reshape(prepared, [-1, tf.shape(prepared)[2], 3])  # TensorFlow reverses this shape quickly.
+        return tf.reshape(tf.reverse(rows, [1]), tf.shape(prepared))
 
     def count(self, prepared: np.ndarray) -> int:
         """How many of these steps belong in the `tally`."""

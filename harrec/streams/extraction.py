@@ -67,7 +67,8 @@ class Extractor(Generic[S]):
             make = functools.partial(compute, chunk)
             key = [self._prepare_key, clip.digest, chunk]
             steps = self.cache.get(self.stream.name, key, make) if self._keeps_steps else make()
-            self._counts[clip.digest, chunk[0]] = self.stream.count(steps)
+            if (clip.digest, chunk[0]) not in self._counts:
+                self._counts[clip.digest, chunk[0]] = self.stream.count(steps)
             yield steps[max(start - chunk[0], 0) : stop - chunk[0]]
 
     def features(self, clips: Sequence[Clip]) -> list[np.ndarray]:

@@ -89,6 +89,10 @@ class FlowStream(RGBStream):
         self.tally = "" if settings.segmenter == "none" else "empty_masks"
         self._solve = flow.make_solver(settings.flow, machine)
         self._segmenter = settings.segmenter if settings.segmenter in ("motion", "none") else "deeplab"
+        # Each is many passes over a clip, which XLA makes one.
+        self._enhanced, self._painted = (
+            tf.function(step, autograph=False, jit_compile=machine.xla) for step in (self._enhance, flow.paint)
+        )
         if self._segmenter == "deeplab":
             self.networks["segmenter"] = DeepLabV3()  # In float32 everywhere, so that machines can share a cache.
 
@@ -117,19 +121,22 @@ class FlowStream(RGBStream):
         return tf.concat([flow.quantize(motion), tf.cast(mask, tf.uint8)[..., None]], -1)
 
     def normalize(self, prepared: tf.Tensor) -> tf.Tensor:
-        window = self._window(prepared)
-        enhanced = enhance_flow(window[..., :2], window[..., 2] > 0, self.settings.alpha)
-        motion = flow.dequantize(enhanced) * self.traits["gain"]
-        if "size" in self.traits:
-            motion = flow.paint(tf.image.resize(motion, self.input_shape[:2]))
-        return tf.clip_by_value(motion, -1, 1)
+        motion = self._enhanced(self._window(prepared))
+        return self._painted(tf.image.resize(motion, self.input_shape[:2])) if "size" in self.traits else motion
 
     def mirror(self, prepared: tf.Tensor) -> tf.Tensor:
         """Motion to the right becomes motion to the left: in bytes, 255 times x is 256 - x."""
-        return super().mirror(prepared) * tf.constant([255, 1, 1], tf.uint8)
+        signs = tf.tile(tf.constant([[255, 1, 1]], tf.uint8), [tf.shape(prepared)[2], 1])  # A row at once is quicker.
+        return super().mirror(prepared) * signs
 
     def count(self, prepared: np.ndarray) -> int:
         return int(np.sum(~prepared[..., 2].any((1, 2))))
+
+    def _enhance(self, window: tf.Tensor) -> tf.Tensor:
+        """Flow that is to be painted is clipped afterwards."""
+        enhanced = enhance_flow(window[..., :2], window[..., 2] > 0, self.settings.alpha)
+        motion = flow.dequantize(enhanced) * self.traits["gain"]
+        return motion if "size" in self.traits else tf.clip_by_value(motion, -1, 1)
 
     def _motion(self, inputs: tf.Tensor) -> tf.Tensor:
         still = flow.STILL if "size" in self.traits else 0.0

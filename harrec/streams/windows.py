@@ -72,6 +72,8 @@ def embed_windows(streams: Sequence[Sensor], video: Video, windows: Sequence[Win
         for chunk, prepared in pairs:
             graph = chunk.stream.graph
             rows[chunk.stream.name].append(graph.rows(graph.inputs(prepared)).numpy())
+            for stream in streams:  # The first time, this uses the wait for the flow solver's compilation.
+                stream.graph.embed.get_concrete_function()
         yield {name: np.vstack(parts) for name, parts in rows.items()}
 
 

@@ -91,7 +91,7 @@ def test_the_default_handle_falls_back_to_the_pinned_checkpoint(assets, checkpoi
 
 def test_fast_paths_on_real_weights(assets, checkpoint):
     assert_paths_agree(
-        checkpoint.backbone, tf.constant(frames_of(assets / CRICKET, 9, 33)[None] / 127.5 - 1, "float32")
+        checkpoint.backbone, tf.constant(frames_of(assets / CRICKET, 15, 33)[None] / 127.5 - 1, "float32")
     )
 
 
