@@ -9,6 +9,7 @@ import sys
 import cv2
 import jax
 import jax.numpy as jnp
+import keras
 import numpy as np
 import torch
 
@@ -22,8 +23,9 @@ ROUNDS, PAIRS = 10, 64
 
 
 def features(network: i3d.I3D, trained: list[jax.Array], clips: jax.Array) -> jax.Array:
-    fixed = [variable.value for variable in network.non_trainable_variables]
-    return i3d.average(network.stateless_call(trained, fixed, clips)[0]["Mixed_5c"])
+    """`stateless_call` would skip the cast to bfloat16."""
+    with keras.StatelessScope(list(zip(network.trainable_variables, trained, strict=True))):
+        return i3d.average(network(clips)["Mixed_5c"])
 
 
 def networks(clips: int, frames: int, size: int) -> None:

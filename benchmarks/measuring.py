@@ -17,7 +17,7 @@ def race(title: str, contenders: Mapping[str, Callable[[], object]], rounds: int
             times[name].append(time.perf_counter() - start)
     best = {name: min(each[1:] or each) for name, each in times.items()}
     ours = next(iter(best.values()))
-    print(f"{title}: " + "; ".join(f"{name} {s:.3f} s ({s / ours:.2f}x)" for name, s in best.items()), flush=True)
+    print(f"{title}: " + "; ".join(f"{name} {s:.4g} s ({s / ours:.2f}x)" for name, s in best.items()), flush=True)
     return best
 
 

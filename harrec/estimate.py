@@ -8,9 +8,10 @@ from harrec.parallel import CORES
 from harrec.settings import Settings
 
 # Seconds for one frame of 224x224.
-NETWORK = {"rgb": 0.020, "flow": 0.019, "resnet": 0.05}
-FLOW = {"tvl1": 0.011, "opencv": 0.45, "dis": 0.005}
-DEEPLAB, TRAINING_FACTOR = 0.015, 3.5
+NETWORK = {"rgb": 0.018, "flow": 0.017, "resnet": 0.05}
+FLOW = {"tvl1": 0.007, "opencv": 0.45, "dis": 0.005}
+DEEPLAB, TRAINING_FACTOR = 0.012, 3.0
+PAINTED = 0.35  # What is left of the flow network's time with from_rgb, which halves its input.
 COMPRESSION = {"rgb": 0.8, "flow": 0.15, "resnet": 0.8}  # Stored bytes for each raw one.
 
 
@@ -37,6 +38,7 @@ def estimate(settings: Settings, clips: Sequence[Clip], protocol: Protocol) -> E
         steps = sum(_steps(stream, settings, clip) for clip in clips)
         network = NETWORK[stream] * area * settings.width
         if stream == "flow":
+            network *= PAINTED if settings.flow_weights == "from_rgb" else 1
             preparing += steps * (
                 FLOW[settings.flow] * stored + DEEPLAB * (settings.segmenter not in ("motion", "none"))
             )

@@ -25,7 +25,7 @@ def explain(recognizer: Recognizer, video: Video, output: Path) -> None:
     if output.suffix.lower() not in (".png", ".mp4"):
         raise HarrecError(f"{output} must end in .png or .mp4.")
     found = recognizer.predict(video)
-    views = {stream.name: middle_chunk(stream, video) for stream in recognizer.streams}
+    views = middle_chunks(recognizer, video)
     moments = max((view.frames for view in views.values()), key=len)
     rows: dict[str, np.ndarray] = {}
     for stream in sorted(recognizer.streams, key=lambda stream: stream.name != "flow"):
@@ -54,11 +54,14 @@ class View:
     prepared: np.ndarray
 
 
-def middle_chunk(stream: Stream, video: Video) -> View:
-    chunks = windows.plan([stream], video, [(0, len(video.times))])
-    chunk, size = chunks[len(chunks) // 2], stream.settings.frame_size
-    pair = next(feed(video, [chunk.steps[:, 0]], stream.settings)), next(windows.prepare(video, [chunk]))
-    return View(chunk.steps[:, 0], *(np.asarray(framing.centre(images, size, size)) for images in pair))
+def middle_chunks(recognizer: Recognizer, video: Video) -> dict[str, View]:
+    """All streams' frames come from one pass over the video."""
+    plans = (windows.plan([stream], video, [(0, len(video.times))]) for stream in recognizer.streams)
+    chunks, size, views = [plan[len(plan) // 2] for plan in plans], recognizer.settings.frame_size, {}
+    for chunk, frames in zip(chunks, feed(video, [chunk.steps for chunk in chunks], recognizer.settings), strict=True):
+        pair = frames[:, 0], chunk.stream.graph.prepare(frames, video.times[chunk.steps])
+        views[chunk.stream.name] = View(chunk.steps[:, 0], *(np.asarray(framing.centre(x, size, size)) for x in pair))
+    return views
 
 
 def grad_cam(stream: Stream, prepared: np.ndarray, label: int) -> np.ndarray:

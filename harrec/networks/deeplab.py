@@ -87,5 +87,5 @@ def enlarge(logits: Tensor, height: Any, width: Any) -> Tensor:
         at = ops.cast(ops.arange(new), "float32") * (old - 1) / ops.maximum(ops.cast(new, "float32") - 1, 1)
         return ops.relu(1 - ops.abs(at[:, None] - ops.arange(old, dtype="float32")))
 
-    tall = ops.einsum("bhwc,yh->bcyw", logits, weights(logits.shape[1], height))
-    return ops.einsum("bcyw,xw->bcyx", tall, weights(logits.shape[2], width))
+    wide = ops.matmul(ops.transpose(logits, (0, 3, 1, 2)), ops.transpose(weights(logits.shape[2], width)))
+    return ops.matmul(weights(logits.shape[1], height), wide)
