@@ -1,5 +1,9 @@
-"""Labels and time at other precisions than float32: trained on UT-Interaction's set 1, and asked about set 2."""
+"""Labels and time in bfloat16 and float32: trained on UT-Interaction's set 1, and asked about set 2.
 
+It takes a number of clips, since a processor that only emulates bfloat16 is slow.
+"""
+
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -11,9 +15,9 @@ from benchmarks.assets import asset, trained_on, ut_clips
 from harrec import runtime
 
 
-def main() -> None:
+def main(count: int = 60) -> None:
     runtime.start()
-    paths, answers = sorted(asset("datasets/ut-interaction/segmented_set2").glob("*.avi")), {}
+    paths, answers = sorted(asset("datasets/ut-interaction/segmented_set2").glob("*.avi"))[:count], {}
     print(f"--precision=auto is {runtime.this_machine('auto').policy} here")
     with tempfile.TemporaryDirectory() as folder:
         run = trained_on(ut_clips("set1"), Path(folder), precision="float32")
@@ -29,4 +33,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))
