@@ -24,6 +24,7 @@ OWN = (MODEL, SAVED_MODEL, WORK, TABLES, METRICS, PREDICTIONS, REPORT, FLAGS, RE
 
 # Settings that may differ when a run is resumed. Clips and weights are compared by content instead of by place.
 FREE = (*PATHS, "overwrite", "download", "skip_unreadable", "cache_limit_gb", "precision", "export", "xla")
+FREE += ("trusted_network",)
 
 
 def read_record(folder: Path) -> dict[str, Any]:

@@ -52,6 +52,9 @@ class Settings:
 
     run_dir: str = option("", "folder", "The run folder.")
     overwrite: bool = option(False, "run", "Replace a run that had other settings or data.")
+    trusted_network: bool = option(
+        False, "run", "Train on the hosts in TF_CONFIG. Each opens a port through which anyone can run code."
+    )
     cache_dir: str = option(
         "", "cache", "Where flow, masks, features and downloads are kept. Default: ~/.cache/harrec."
     )
