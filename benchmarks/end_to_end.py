@@ -89,7 +89,7 @@ def training_input() -> None:
     flags |= {"framing": "crop", "sample_fps": 25, "clip_frames": 64, **real_weights()}
     dataset = harrec.check(**flags).dataset
     for name, extractor in start_extractors(Settings.create(**flags)).items():
-        batches = Batches(extractor, dataset, [Example(i % 3) for i in range(48)], 1, 1)
+        batches = Batches(extractor, dataset, [Example(i % 3) for i in range(48)], 1, 1, True)
         for clip in dataset.clips[:3]:
             list(extractor.prepared(clip))
         sum(1 for _ in batches.epoch(1, 0, 2))

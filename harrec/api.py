@@ -1,5 +1,6 @@
 """What `import harrec` offers. Keywords are the flags' names. Bad input raises `HarrecError`."""
 
+import contextlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from harrec import overview, run_folder, runtime
+from harrec import overview, run_folder, run_record, runtime
 from harrec.datasets.check import Inspection, inspect
 from harrec.errors import HarrecError
-from harrec.flagfile import settings_from
+from harrec.flagfile import flags_from, settings_from
 from harrec.options import Options
+from harrec.outputs import Outputs
 from harrec.settings import Settings
 
 if TYPE_CHECKING:
@@ -34,11 +36,9 @@ def check(flagfile: Place | None = None, **flags: Any) -> Inspection:
 
 def train(flagfile: Place | None = None, **flags: Any) -> "Run":
     """Checks, prepares, trains, fuses, evaluates, reports and exports. Keywords override the flagfile."""
-    settings = settings_from(flagfile, flags)
+    settings = run_folder.settings_for(flags_from(flagfile, flags))
     if settings.export:
         settings.require_exportable()
-    run_folder.require(settings)
-    settings = run_folder.continued(settings)
     inspection = check(**settings.as_dict())
     runtime.start()
     from harrec import experiment
@@ -53,24 +53,22 @@ def train(flagfile: Place | None = None, **flags: Any) -> "Run":
 def reproduce(flagfile: Place | None = None, **flags: Any) -> Path:
     """Writes paper 2's tables for --streams=resnet and paper 1's for rgb,flow. Returns their folder."""
     grid = Options.create(**{name: flags.pop(name) for name in ("alphas", "pretraining", "dry_run") if name in flags})
-    settings = settings_from(flagfile, flags)
+    settings = run_folder.settings_for(flags_from(flagfile, flags))
     if settings.streams not in (("resnet",), ("rgb", "flow")):
         raise HarrecError("reproduce needs --streams=rgb,flow for paper 1, or --streams=resnet for paper 2.")
-    run_folder.require(settings)
-    settings = run_folder.continued(settings)
     inspection = check(**settings.as_dict())
     runtime.start()
     from harrec.reproduction import paper1, paper2
 
     (paper2 if settings.streams == ("resnet",) else paper1).reproduce(settings, inspection, grid)
-    return Path(settings.run_dir) / run_folder.TABLES
+    return Path(settings.run_dir) / run_record.TABLES
 
 
 def load(run_dir: Place | None = None, **flags: Any) -> "Recognizer":
     """A run's recogniser or, with no run, Kinetics' own. It takes `precision`, and without a run `rgb_weights`."""
     settings = Settings.create(**flags)
     if run_dir:
-        run_folder.finished(Path(run_dir))
+        run_record.require_model(Path(run_dir))
     runtime.start()
     from harrec import kinetics, saving
 
@@ -81,27 +79,35 @@ def load(run_dir: Place | None = None, **flags: Any) -> "Recognizer":
 def evaluate(run_dir: Place, output: Place | None = None, **flags: Any) -> dict[str, Any]:
     """Scores a saved run on other labelled clips. `output` is a folder for metrics.json and predictions.csv."""
     settings = Settings.create(**flags)
-    run_folder.finished(Path(run_dir))
-    if output and (Path(output) / run_folder.RECORD).exists():
-        raise HarrecError(f"--output={output} is a run folder, whose results would be lost. Choose another.")
+    run_record.require_model(Path(run_dir))
+    scores = Outputs("an evaluation", inputs=[Path(settings.dataset)])
+    if output:
+        if (Path(output) / run_record.RECORD).exists():
+            raise HarrecError(f"--output={output} is a run folder, whose results would be lost. Choose another.")
+        scores.require(Path(output) / run_record.METRICS, Path(output) / run_record.PREDICTIONS)
     inspection = inspect(settings, split=bool(settings.splits))
     overview.show_notes(inspection)
     inspection.require()
     recognizer = load(run_dir, precision=settings.precision)
     from harrec import evaluation
 
-    metrics = evaluation.evaluate(recognizer, Path(run_dir), inspection, Path(output) if output else None)
+    with scores.folder(Path(output)) if output else contextlib.nullcontext() as drafts:
+        metrics = evaluation.evaluate(recognizer, Path(run_dir), inspection, drafts)
     overview.show_results(metrics)
     return metrics
 
 
 def export_run(run_dir: Place, output: Place | None = None, xla: bool = True) -> Path:
     """Writes a run's SavedModel, by default to its saved_model/."""
-    run_folder.finished(Path(run_dir))
+    run_record.require_model(Path(run_dir))
     runtime.start()
-    from harrec.export import export
+    from harrec import export
 
-    return export(Path(run_dir), Path(output) if output else None, xla)
+    own = Path(run_dir) / run_record.SAVED_MODEL
+    if output and Path(output).resolve() != own.resolve():
+        return export.export_elsewhere(Path(run_dir), Path(output), xla)
+    with run_folder.locked(Path(run_dir)):
+        return export.export_into_run(Path(run_dir), xla)
 
 
 def find_actions(recognizer: "Recognizer", video: "Source", fps: float = 25.0, **flags: Any) -> "Timeline":
@@ -118,7 +124,11 @@ def explain_video(recognizer: "Recognizer", video: "Source", output: Place, fps:
     from harrec import explanation
     from harrec.recognizer import as_video
 
-    explanation.explain(recognizer, as_video(video, fps), Path(output))
+    if Path(output).suffix.lower() not in (".png", ".mp4"):
+        raise HarrecError(f"{output} must end in .png or .mp4.")
+    inputs = [Path(video)] if isinstance(video, str | os.PathLike) else []
+    with Outputs("an explanation", inputs).file(Path(output)) as draft:
+        explanation.explain(recognizer, as_video(video, fps), draft)
 
 
 def extract_features(recognizer: "Recognizer", videos: Sequence["Source"], **flags: Any) -> dict[str, np.ndarray]:
@@ -154,4 +164,4 @@ def enhance_flow(flow: Any, mask: Any, alpha: float = 0.1) -> Any:
         raise HarrecError(
             f"enhance_flow takes uint8 flow [..., 2] and a mask [...], not {flow.shape} and {mask.shape}."
         )
-    return enhancement.enhance_flow(flow, mask, Settings.create(alpha=alpha).alpha)
+    return enhancement.enhance_flow(flow, mask, Settings.create(alpha=alpha).enhancement)

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 import shutil
 import threading
 from collections import Counter
@@ -14,9 +15,11 @@ import zstandard
 
 from harrec.errors import HarrecError
 from harrec.files import atomic, digest
+from harrec.outputs import remove_if_empty
 from harrec.settings import Settings
 
 VERSION = 2  # Raise it when the same key would give other values.
+ENTRY_NAME = re.compile(r"[0-9a-f]{62}\.npy\.zst|\.partial-[0-9a-f]{32}\.zst")
 SPARE = 5 << 30  # What is left free on the disk, or a tenth of a small one.
 
 
@@ -53,15 +56,23 @@ class Cache:
     def sizes(self) -> dict[str, int]:
         """The bytes that each kind of entry takes."""
         sizes: Counter[str] = Counter()
-        for path in self.folder.glob("*/*/*"):
+        for path in self._entries():
             with contextlib.suppress(FileNotFoundError):  # Another run's partial file.
                 sizes[path.parent.parent.name] += path.stat().st_size
         return dict(sizes)
 
     def clear(self) -> None:
-        """Removes every entry. Downloaded weights stay."""
-        if self.folder.exists():
-            shutil.rmtree(self.folder)
+        """Removes every entry. Downloaded weights stay, and so does any other file."""
+        folders = set()
+        for path in self._entries():
+            path.unlink(missing_ok=True)
+            folders |= {path.parent, path.parent.parent}
+        for folder in sorted(folders, reverse=True):
+            remove_if_empty(folder)
+
+    def _entries(self) -> list[Path]:
+        """An entry needs no receipt: its name, a hash, shows that harrec wrote it."""
+        return [path for path in self.folder.glob("*/[0-9a-f][0-9a-f]/*.zst") if ENTRY_NAME.fullmatch(path.name)]
 
     def _path(self, kind: str, key: Any) -> Path:
         name = digest(VERSION, key)

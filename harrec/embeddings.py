@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from harrec.console import track
-from harrec.files import atomic
 from harrec.recognizer import Source, as_video
 from harrec.runtime import this_machine
 from harrec.settings import Settings
@@ -37,5 +36,5 @@ def extract(streams: Sequence[Stream], sources: Sequence[Source], window: float,
 
 
 def write(path: Path, arrays: dict[str, np.ndarray]) -> None:
-    with atomic(path) as partial, partial.open("wb") as file:
+    with path.open("wb") as file:
         np.savez(file, **arrays)  # type: ignore[arg-type]

@@ -46,7 +46,7 @@ def estimate(settings: Settings, clips: Sequence[Clip], protocol: Protocol) -> E
             seen = steps if stream == "resnet" else len(clips) * settings.clip_frames
             training += seen * network * TRAINING_FACTOR * settings.epochs * fits
         else:
-            preparing += steps * network * (1 + (settings.flip and stream != "resnet"))
+            preparing += steps * network * (1 + (settings.flip is not False and stream != "resnet"))
         if stream == "flow" or settings.tunes(stream):
             disk += steps * stored * 224 * 224 * 3 * COMPRESSION[stream]
     return Estimate(preparing * 2 / CORES, training * 2 / CORES, disk)

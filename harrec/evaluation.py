@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from harrec import results, run_folder, saving
+from harrec import results, run_record, saving
 from harrec.console import track
 from harrec.datasets.check import Inspection
 from harrec.datasets.clips import Fold, Protocol
@@ -46,18 +46,18 @@ def evaluate(recognizer: Recognizer, run_dir: Path, inspection: Inspection, outp
 
     found = [recognizer.predict(FileVideo(clip.path, clip.start, clip.end)) for clip in track(clips, "Scoring")]
     streams = {s.name: np.array([list(each.streams[s.name].values()) for each in found]) for s in recognizer.streams}
+    accuracies = saving.validation_accuracies(run_dir)
     fused = {
-        kind: fuse(
-            list(streams.values()), fusion_weights(recognizer.weights, kind), recognizer.settings.fusion_scores
-        ).numpy()
+        kind: fuse(list(streams.values()), fusion_weights(accuracies, kind), recognizer.settings.fusion_scores).numpy()
         for kind in results.FUSIONS
     }
-    scores = results.Scores(dataset, protocol, streams, fused, dict(zip(streams, recognizer.weights, strict=True)))
+    scores = results.Scores(dataset, protocol, streams, fused, dict(zip(streams, accuracies, strict=True)))
     metrics = results.describe(scores, recognizer.settings.fusion)
     metrics["trained_on"] = [clip.name for clip, known in zip(clips, trained_on, strict=True) if known]
     metrics["unknown"] = sum(each.unknown for each in found)
     if output:
-        extra = {"unknown": [each.unknown for each in found], "trained_on": trained_on}
-        results.write_predictions(output / run_folder.PREDICTIONS, scores, recognizer.settings.fusion, extra)
-        write_json(output / run_folder.METRICS, metrics)
+        extra: dict[str, list[Any]] = {"unknown": [each.unknown for each in found], "trained_on": trained_on}
+        extra["unknown_reason"] = [each.unknown_reason for each in found]
+        results.write_predictions(output / run_record.PREDICTIONS, scores, recognizer.settings.fusion, extra)
+        write_json(output / run_record.METRICS, metrics)
     return metrics

@@ -8,9 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from harrec import drawing
-from harrec.errors import HarrecError
 from harrec.inputs import framing
-from harrec.inputs.feeding import feed
 from harrec.recognizer import Recognizer
 from harrec.streams import windows
 from harrec.streams.base import Stream
@@ -22,8 +20,6 @@ COLUMNS, PANEL, PANELS_A_ROW, FPS = 6, 256, 4, 8
 
 def explain(recognizer: Recognizer, video: Video, output: Path) -> None:
     """The votes are for the whole clip. Of a clip too long for one pass, the pictures show the middle."""
-    if output.suffix.lower() not in (".png", ".mp4"):
-        raise HarrecError(f"{output} must end in .png or .mp4.")
     found = recognizer.predict(video)
     views = middle_chunks(recognizer, video)
     moments = max((view.frames for view in views.values()), key=len)
@@ -34,13 +30,13 @@ def explain(recognizer: Recognizer, video: Video, output: Path) -> None:
         if not rows:
             seen = {"frame": view.pictures}
             if stream.name == "flow":
-                seen = drawing.motion_rows(view.pictures, view.prepared, [recognizer.settings.alpha])
+                seen = drawing.motion_rows(view.pictures, view.prepared, [stream.settings.enhancement])
             rows |= {name: pictures[nearest] for name, pictures in seen.items()}
         vote = max(votes, key=votes.__getitem__)
         heat = grad_cam(stream, view.prepared, recognizer.classes.index(vote))
         title = f"{stream.name} votes\n{drawing.short(vote, 20)}\n{votes[vote]:.0%}"
         rows[title] = np.stack([drawing.overlay_heat(view.pictures[i], heat[i]) for i in nearest])
-    title = f"{'Unknown; nearest is ' * found.unknown}{drawing.short(found.label, 60)} ({found.probability:.0%})"
+    title = drawing.short(found.in_words(), 100)
     if output.suffix.lower() == ".png":
         drawing.picture_grid(drawing.spread_columns(rows, COLUMNS), title, output)
     else:
@@ -58,7 +54,7 @@ def middle_chunks(recognizer: Recognizer, video: Video) -> dict[str, View]:
     """All streams' frames come from one pass over the video."""
     plans = (windows.plan([stream], video, [(0, len(video.times))]) for stream in recognizer.streams)
     chunks, size, views = [plan[len(plan) // 2] for plan in plans], recognizer.settings.frame_size, {}
-    for chunk, frames in zip(chunks, feed(video, [chunk.steps for chunk in chunks], recognizer.settings), strict=True):
+    for chunk, frames in zip(chunks, windows.frames_for(video, chunks), strict=True):
         pair = frames[:, 0], chunk.stream.graph.prepare(frames, video.times[chunk.steps])
         views[chunk.stream.name] = View(chunk.steps[:, 0], *(np.asarray(framing.centre(x, size, size)) for x in pair))
     return views

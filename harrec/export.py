@@ -1,16 +1,20 @@
 """Write a run's recogniser as one SavedModel that needs only TensorFlow."""
 
-import tempfile
+import dataclasses
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import tensorflow as tf
 
-from harrec import run_folder, saving
+from harrec import saving
 from harrec.errors import HarrecError
+from harrec.files import WriteError
 from harrec.inputs.feeding import framer
 from harrec.inputs.sampling import chunk_bounds
+from harrec.outputs import Outputs, finish_moving
 from harrec.recognizer import Recognizer
+from harrec.run_record import EXPORT_FILES, RUN_FILES, SAVED_MODEL
 from harrec.runtime import Machine
 from harrec.settings import Settings
 from harrec.streams.base import Sensor
@@ -19,12 +23,25 @@ from harrec.video.reader import MAX_SECONDS
 Fetch = Callable[[tf.Tensor], tf.Tensor]  # From a frame's index to that frame, uint8 `[H, W, 3]`.
 
 
-def export(run_dir: Path, output: Path | None = None, xla: bool = True) -> Path:
-    """Exports in float32, whatever the run trained in. An earlier export is replaced only once the new one is whole."""
-    output = output or run_dir / run_folder.SAVED_MODEL
-    if output.is_file() or (output.exists() and any(output.iterdir()) and not (output / "saved_model.pb").exists()):
+def export_into_run(run_dir: Path, xla: bool) -> Path:
+    """The caller holds the run folder's lock."""
+    return _export(run_dir, RUN_FILES, run_dir / SAVED_MODEL, xla)
+
+
+def export_elsewhere(run_dir: Path, output: Path, xla: bool) -> Path:
+    """An earlier export is replaced, and whatever lies beside it stays."""
+    outputs = Outputs("a SavedModel")
+    is_other = output.is_dir() and not outputs.wrote_in(output) and any(output.glob("[!.]*"))
+    if output.is_file() or (is_other and not (output / "saved_model.pb").exists()):
         raise HarrecError(f"{output} holds something other than a SavedModel. Choose another --output.")
-    recognizer = saving.load(run_dir, Machine(xla=xla))
+    return _export(run_dir, outputs, output, xla)
+
+
+def _export(run_dir: Path, outputs: Outputs, folder: Path, xla: bool) -> Path:
+    """Exports in float32, whatever the run trained in."""
+    finish_moving(folder)
+    outputs.require(*(folder / name for name in EXPORT_FILES))
+    recognizer = saving.load(run_dir, Machine(xla=False))
     recognizer.settings.require_exportable()
     module = tf.Module()
     module.weights = [
@@ -32,6 +49,24 @@ def export(run_dir: Path, output: Path | None = None, xla: bool = True) -> Path:
     ]
     module.heads = [list(stream.fitted.values()) for stream in recognizer.streams]
     module.novelty = recognizer.novelty
+    # TensorFlow Serving turns XLA off unless it is told otherwise, so the default signatures do without it.
+    module.serve, module.serve_jpeg = _servers(recognizer)
+    signatures = {"serving_default": module.serve, "serving_jpeg": module.serve_jpeg}
+    if xla:
+        streams = tuple(stream.with_xla() for stream in recognizer.streams)
+        module.serve_xla, module.serve_jpeg_xla = _servers(dataclasses.replace(recognizer, streams=streams))
+        signatures |= {"serving_xla": module.serve_xla, "serving_jpeg_xla": module.serve_jpeg_xla}
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    with outputs.folder(folder) as drafts:
+        try:
+            tf.saved_model.save(module, str(drafts), signatures, options)
+        except tf.errors.OpError as error:
+            raise WriteError(folder, "TensorFlow could not save it") from error
+    return folder
+
+
+def _servers(recognizer: Recognizer) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """The functions that take frames and JPEGs."""
     fps = tf.TensorSpec([], tf.float32, "fps")
 
     @tf.function(input_signature=[tf.TensorSpec([None, None, None, 3], tf.uint8, "frames"), fps], autograph=False)
@@ -46,19 +81,7 @@ def export(run_dir: Path, output: Path | None = None, xla: bool = True) -> Path:
 
         return _recognize(recognizer, tf.size(jpegs), fetch, fps)
 
-    module.serve, module.serve_jpeg = serve, serve_jpeg
-    try:
-        output.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=output.parent) as scratch:
-            new, old = Path(scratch) / "new", Path(scratch) / "old"
-            options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-            tf.saved_model.save(module, str(new), {"serving_default": serve, "serving_jpeg": serve_jpeg}, options)
-            if output.exists():
-                output.rename(old)
-            new.rename(output)
-    except (OSError, tf.errors.OpError) as error:
-        raise HarrecError(f"Cannot write {output}. Free some space or choose another place.") from error
-    return output
+    return serve, serve_jpeg
 
 
 def _recognize(recognizer: Recognizer, count: tf.Tensor, fetch: Fetch, fps: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -73,8 +96,9 @@ def _recognize(recognizer: Recognizer, count: tf.Tensor, fetch: Fetch, fps: tf.T
     with tf.control_dependencies(checks):
         times, duration = tf.range(length, dtype=tf.float64) / rate, length / rate
     features = {stream.name: _embed(stream, times, duration, fetch) for stream in recognizer.sensors}
-    probabilities, unknown, _ = recognizer.decide(features)
-    return {"probabilities": probabilities, "labels": tf.constant(recognizer.classes), "unknown": unknown}
+    probabilities, reason, _ = recognizer.decide(features)
+    labels = tf.constant(recognizer.classes)
+    return {"probabilities": probabilities, "labels": labels, "unknown": reason != "", "unknown_reason": reason}
 
 
 def _embed(stream: Sensor, times: tf.Tensor, duration: tf.Tensor, fetch: Fetch) -> tf.Tensor:

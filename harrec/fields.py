@@ -12,6 +12,8 @@ from absl import flags
 
 from harrec.errors import HarrecError, suggest
 
+AUTO = "auto"  # How a flag spells None, which leaves the choice to harrec.
+
 
 def option(
     default: Any, topic: str, help: str, between: tuple[float, float] | None = None, choices: tuple[str, ...] = ()
@@ -25,7 +27,7 @@ def option(
 def convert(cls: type, given: Mapping[str, Any]) -> dict[str, Any]:
     """Gives each value the type of its field in `cls`, and checks it."""
     fields = {field.name: field for field in dataclasses.fields(cls)}
-    values = {}
+    values: dict[str, Any] = {}
     for name, value in given.items():
         if name not in fields:
             raise HarrecError(f"There is no setting {name}.{suggest(name, fields)}")
@@ -34,14 +36,20 @@ def convert(cls: type, given: Mapping[str, Any]) -> dict[str, Any]:
             items = value if isinstance(value, list | tuple) else str(value).split(",")
             kind = typing.get_args(field.type)[0]
             values[name] = tuple(_convert(field, kind, item) for item in items if str(item).strip())
-        else:
+        elif type(None) not in typing.get_args(field.type):
             values[name] = _convert(field, field.type, value)
+        elif value is None or str(value).strip().casefold() == AUTO:
+            values[name] = None
+        else:
+            values[name] = _convert(field, typing.get_args(field.type)[0], value)
     return values
 
 
 def as_flag(name: str, value: Any) -> str:
     """Spells a setting as a line of a flagfile."""
-    if isinstance(value, bool):
+    if value is None:
+        value = AUTO
+    elif isinstance(value, bool):
         value = str(value).lower()
     text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
     return f'--{name}="{text}"' if re.search(r"[\s\"']", text) else f"--{name}={text}"

@@ -12,19 +12,37 @@ from typing import Any
 from harrec.errors import HarrecError
 
 
+class WriteError(HarrecError):
+    def __init__(self, path: Path, reason: str) -> None:
+        super().__init__(f"Cannot write {path}: {reason}. Free some space or choose another place.")
+        self.reason = reason
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Reports any failure to write inside the block as one about `path`, the name that the user knows."""
+    try:
+        yield
+    except WriteError as error:
+        raise WriteError(path, error.reason) from error
+    except OSError as error:
+        raise WriteError(path, error.strerror or str(error)) from error
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yields a hidden neighbour of `path`, with its suffix, that replaces it if the block succeeds."""
+    """Yields a hidden neighbour of `path`, with its suffix, that replaces it if the block succeeds.
+
+    It does not ask whose file it replaces, so results in users' folders go through `outputs.Outputs`.
+    """
     partial = path.with_name(f".partial-{uuid.uuid4().hex}{path.suffix}")
-    try:
+    with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield partial
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise HarrecError(f"Cannot write {path}: {error.strerror}. Free some space or choose another place.") from error
 
 
 def read_text(path: Path, limit: int) -> str:

@@ -12,6 +12,7 @@ from absl import flags
 from harrec.errors import HarrecError, suggest
 from harrec.files import read_text
 from harrec.options import Options
+from harrec.run_record import FLAGS, RECORD, read_record
 from harrec.settings import PATHS, Settings
 
 FIELDS = {field.name: field for cls in (Settings, Options) for field in dataclasses.fields(cls)}
@@ -30,7 +31,8 @@ def parse(arguments: Sequence[str], source: str = "") -> tuple[dict[str, Any], l
     """Returns the flags that are given, by name, and the other arguments."""
     parser = flags.FlagValues()
     for name, field in FIELDS.items():
-        (flags.DEFINE_boolean if field.type is bool else flags.DEFINE_string)(name, None, name, flag_values=parser)
+        is_switch = field.type in (bool, bool | None)  # Then --name and --noname need no value.
+        parser[name] = flags.Flag(flags.ArgumentParser(), None, name, None, name, boolean=is_switch)
     flags.DEFINE_multi_string("flagfile_", [], "absl's own reader takes no byte-order mark or quotes.", parser)
     try:
         rest = parser(["harrec", *(re.sub(r"^--?flagfile(?==|$)", "--flagfile_", word) for word in arguments)])[1:]
@@ -56,12 +58,25 @@ def read_flagfile(path: Path, _above: tuple[Path, ...] = ()) -> dict[str, Any]:
                 beside = path.parent / name
                 values |= read_flagfile(beside if beside.is_file() else Path(name), (*_above, path.resolve()))
             values |= given
+    if path.name == FLAGS and (path.parent / RECORD).is_file():
+        _point_at_own_run(values, path.parent)
     return values
 
 
-def settings_from(flagfile: str | os.PathLike[str] | None, given: Mapping[str, Any]) -> Settings:
+def _point_at_own_run(values: dict[str, Any], folder: Path) -> None:
+    """A run's flags.txt stands for the run beside it, even in a copy, unless the user has written another place in."""
+    if "run_dir" not in values or values["run_dir"] == read_record(folder).settings.get("run_dir"):
+        values["run_dir"] = str(folder)
+
+
+def flags_from(flagfile: str | os.PathLike[str] | None, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that a flagfile names, overridden by the given ones."""
     listed = read_flagfile(Path(flagfile)) if flagfile else {}
-    return Settings.create(**of(Settings, listed) | dict(given))
+    return of(Settings, listed) | dict(given)
+
+
+def settings_from(flagfile: str | os.PathLike[str] | None, given: Mapping[str, Any]) -> Settings:
+    return Settings.create(**flags_from(flagfile, given))
 
 
 def of(cls: type, values: Mapping[str, Any]) -> dict[str, Any]:

@@ -63,7 +63,7 @@ def watch(recognizer: Recognizer, source: str, window: float = 0.0, hop: float =
                 yield {
                     "start": round(frames[0][0], 3),
                     "end": round(frames[0][0] + video.duration, 3),
-                    **{name: getattr(found, name) for name in ("label", "probability", "unknown")},
+                    **{name: getattr(found, name) for name in ("label", "probability", "unknown", "unknown_reason")},
                     "delay": round(time.monotonic() - arrived, 3),
                 }
     finally:

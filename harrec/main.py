@@ -27,7 +27,7 @@ def main(arguments: Sequence[str]) -> int:
     except OSError as error:
         say(f"Error: {error.filename or 'a file'}: {error.strerror or error}. Check the path and the disk.")
     except KeyboardInterrupt:
-        say("\nStopped. What was finished is kept: the same command, without --overwrite, carries on.")
+        say("\nStopped. What was finished is kept: the same command carries on.")
         return 130
     return 1
 

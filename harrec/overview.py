@@ -67,6 +67,8 @@ def show_results(metrics: dict[str, Any]) -> None:
     show(f"Top-1 {metrics['top1']:.1%} on {metrics['clips']} test clips ({metrics['protocol']}).")
     if (empty := metrics["streams"].get("flow", {}).get("empty_masks")) is not None:
         show(f"The mask is empty in {empty:.1%} of frames.")
+    if metrics.get("mirroring"):
+        show(metrics["mirroring"])
     for caveat in metrics["caveats"]:
         show(caveat)
 

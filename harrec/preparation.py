@@ -10,7 +10,7 @@ from harrec.console import track
 from harrec.datasets.clips import Clip
 from harrec.errors import HarrecError
 from harrec.parallel import ordered_map
-from harrec.run_folder import lasting
+from harrec.run_record import lasting
 from harrec.settings import Settings
 from harrec.streams.activity import Activity
 from harrec.streams.extraction import Extractor, start_extractors

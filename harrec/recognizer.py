@@ -27,6 +27,11 @@ class Prediction:
     probabilities: dict[str, float]
     unknown: bool  # The clip seems to show none of the classes.
     streams: dict[str, dict[str, float]]  # Each stream's own probabilities.
+    unknown_reason: str | None = None  # Why it is unknown: one of `novelty.REASONS`.
+
+    def in_words(self) -> str:
+        answer = f"{self.label} ({self.probability:.0%})"
+        return f"unknown ({self.unknown_reason}); nearest is {answer}" if self.unknown else answer
 
 
 @dataclass(frozen=True)
@@ -59,23 +64,24 @@ class Recognizer:
         return map(self.describe, embed_windows(self.sensors, video, windows))
 
     def describe(self, features: Features) -> Prediction:
-        fused, unknown, each = self.decide(features)
+        fused, why, each = self.decide(features)
+        reason = why.numpy().decode() or None
 
         def named(probabilities: tf.Tensor) -> dict[str, float]:
             return dict(zip(self.classes, probabilities.numpy().tolist(), strict=True))
 
         label, probabilities = self.classes[int(np.argmax(fused))], named(fused)
         votes = {stream.name: named(scores) for stream, scores in zip(self.streams, each, strict=True)}
-        return Prediction(label, probabilities[label], probabilities, bool(unknown), votes)
+        return Prediction(label, probabilities[label], probabilities, reason is not None, votes, reason)
 
     def decide(self, features: Features) -> tuple[tf.Tensor, tf.Tensor, list[tf.Tensor]]:
-        """Each stream's rows to the fused probabilities, whether the clip is unknown, and each stream's own."""
+        """Each stream's rows to the fused probabilities, why the clip is unknown (or ""), and each stream's own."""
         each = [stream.classify(features[stream.name]) for stream in self.streams]
         fused = fuse(each, self.weights, self.settings.fusion_scores)
         if self.novelty is None:
-            return fused, tf.constant(False), each
+            return fused, tf.constant(""), each
         signature = tf.concat([stream.embedding(features[stream.name]) for stream in self.streams], 0)
-        return fused, self.novelty.is_unknown(signature, tf.reduce_max(features["activity"]), fused), each
+        return fused, self.novelty.reason(signature, tf.reduce_max(features["activity"]), fused), each
 
 
 def as_video(source: Source, fps: float = 25.0) -> Video:

@@ -88,6 +88,27 @@ def describe(scores: Scores, fusion: str) -> dict[str, Any]:
     }
 
 
+def describe_mirroring(outcomes: Outcomes, final: Fold, flip: bool | None) -> str | None:
+    """What was decided about learning from mirrored clips, or None if no stream could."""
+    decided = {
+        fold: fit.details["mirrored"]
+        for each in outcomes.values()
+        for fold, fit in each.items()
+        if "mirrored" in fit.details
+    }
+    if final not in decided:
+        return None
+    if flip is not None:
+        return f"Mirrored clips were {'' if flip else 'not '}learnt from, as --{'' if flip else 'no'}flip asks."
+    if decided[final]:
+        words = "Mirrored clips were learnt from too: on the training side, left and right do not tell classes apart."
+    else:
+        words = "Mirrored clips were not learnt from: on the training side, left and right tell classes apart."
+    if others := sum(each != decided[final] for each in decided.values()):
+        words += f" That holds for the saved recogniser; {others} of the splits decided otherwise."
+    return words
+
+
 def write_predictions(
     path: Path, scores: Scores, fusion: str, extra: Mapping[str, Sequence[object]] | None = None
 ) -> None:

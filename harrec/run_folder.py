@@ -1,80 +1,101 @@
-"""The run folder's layout, and the record that ties it to one set of settings and clips. It needs no TensorFlow."""
+"""Start, resume or replace the run in a folder. It needs no TensorFlow."""
 
-import json
+import contextlib
+import dataclasses
 import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
+from harrec import migration, outputs
 from harrec.datasets.clips import Dataset
 from harrec.datasets.listing import some
 from harrec.errors import HarrecError
-from harrec.fields import as_flag
 from harrec.files import write_json, write_text
-from harrec.settings import PATHS, Settings
+from harrec.flagfile import settings_from
+from harrec.run_record import (
+    EXPORT_FILES,
+    FLAGS,
+    FORMAT,
+    METRICS,
+    MODEL,
+    PREDICTIONS,
+    RECOGNIZER,
+    RECORD,
+    REPORT,
+    RUN_FILES,
+    SAVED_MODEL,
+    TABLES,
+    WORK,
+    Record,
+    changed_settings,
+    flag_lines,
+    has_model,
+    lasting,
+    model_files,
+    read_record,
+    stream_path,
+)
+from harrec.settings import Settings
 
-FORMAT = 2
-RECORD, FLAGS, METRICS, PREDICTIONS, REPORT = "run.json", "flags.txt", "metrics.json", "predictions.csv", "report.html"
-MODEL, SAVED_MODEL, WORK, TABLES = "model", "saved_model", "work", "tables"
-RECOGNIZER = "recognizer.safetensors"  # In the model folder.
-OWN = (MODEL, SAVED_MODEL, WORK, TABLES, METRICS, PREDICTIONS, REPORT, FLAGS, RECORD)
-
-# Settings that may differ when a run is resumed. Clips and weights are compared by content instead of by place.
-FREE = (*PATHS, "overwrite", "download", "skip_unreadable", "cache_limit_gb", "precision", "export", "xla")
-FREE += ("trusted_network",)
-
-
-def read_record(folder: Path) -> dict[str, Any]:
-    path = folder / RECORD
-    if not path.is_file():
-        raise HarrecError(f"--run_dir={folder} holds no {RECORD}. Name a folder that harrec train made.")
-    try:
-        record = json.loads(path.read_text(encoding="utf-8"))
-        if record["format"] > FORMAT:
-            raise HarrecError(f"{folder} has format {record['format']}, from a newer harrec. Upgrade harrec.")
-        return {"format": record["format"]} | {key: dict(record[key]) for key in ("settings", "weights", "clips")}
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise HarrecError(f"{path} is damaged. Restore it, or train again with --overwrite.") from error
+NEXT = Path(outputs.HIDDEN) / "next"  # A run that is to replace the folder's own is made here.
+RESULTS = (METRICS, PREDICTIONS, REPORT)
+FOLD_FILES = ("outcome.safetensors", "checkpoint.safetensors", "logs/events.out.tfevents.*")
+GRIDS = ("pretrained", "scratch", "paper2")  # The folders in which `reproduce` keeps its folds.
+TABLE_NAMES = ("table[1-7]", "alpha", "fusion", "comparison", "claims", "*_by_frames", "*_by_clips", "*_ablation")
+TABLE_FILES = (
+    *(f"{name}.{suffix}" for name in TABLE_NAMES for suffix in ("md", "csv", "png")),
+    *("README.md", "figure[45].png", "*_times.png", "confusion/*_by_frames.png", "confusion/*_by_clips.png"),
+    *(f"{protocol}.json" for protocol in ("random_frames", "grouped_folds", "holdout", "given_split")),
+    *("official_splits.json", "leave_one_*_out.json"),
+)
 
 
-def finished(folder: Path) -> Path:
-    """Returns the folder of a finished run's model."""
-    read_record(folder)
-    if not (folder / MODEL / RECOGNIZER).is_file():
-        raise HarrecError(f"{folder} holds no finished model. Carry on with: harrec --flagfile={folder / FLAGS}")
-    return folder / MODEL
-
-
-def require(settings: Settings) -> Path:
-    """Returns --run_dir, if a run may be put there."""
+def settings_for(given: Mapping[str, Any]) -> Settings:
+    """The settings of a run that may be put in --run_dir. It is an error if anything there is in its way."""
+    settings = Settings.create(**given)
     folder = Path(settings.run_dir)
     if not settings.run_dir or folder.is_file():
         raise HarrecError("Name a folder for the results with --run_dir, such as --run_dir=runs/mine.")
-    if not (folder / RECORD).exists() and (found := [name for name in OWN if (folder / name).exists()]):
-        raise HarrecError(f"--run_dir={folder} is not a run, but holds {some(found)}. Choose another folder.")
-    return folder
+    outputs.finish_moving(folder)
+    if not (folder / RECORD).exists():
+        if found := [name for name in (MODEL, SAVED_MODEL, WORK, TABLES, FLAGS, *RESULTS) if (folder / name).exists()]:
+            raise HarrecError(f"--run_dir={folder} is not a run, but holds {some(found)}. Choose another folder.")
+        return settings
+    record = read_record(folder)
+    if settings.overwrite or _carries_on_next(folder, settings):
+        return settings
+    return Settings.create(**migration.meant_flags(record, given))
 
 
-def continued(settings: Settings) -> Settings:
-    """The settings as the run that is already in --run_dir meant them. In format 1, from_rgb was from_rgb_grey."""
-    if settings.flow_weights == "from_rgb" and _format(settings) == 1:
-        return settings.replace(flow_weights="from_rgb_grey")
-    return settings
+def is_finished(folder: Path) -> bool:
+    return has_model(folder) and all((folder / name).is_file() for name in RESULTS)
 
 
-def _format(settings: Settings) -> int:
-    """A run keeps the format in which it was started."""
-    folder = require(settings)
-    return read_record(folder)["format"] if (folder / RECORD).exists() and not settings.overwrite else FORMAT
-
-
-@contextmanager
+@contextlib.contextmanager
 def claim(settings: Settings, dataset: Dataset, weights: Mapping[str, str]) -> Iterator[Path]:
-    """Starts or resumes the run, and keeps other processes out of it. `weights` maps flags to fingerprints."""
-    folder = require(settings)
+    """Starts or resumes the run, keeps other processes out, and yields the folder to work in.
+
+    `weights` maps flags to fingerprints. A run that replaces another is made beside it, and takes its place only when
+    the block has succeeded.
+    """
+    folder = Path(settings.run_dir)
+    clips = {clip.name: [clip.digest, clip.label, clip.group, clip.split] for clip in dataset.clips}
+    record = Record(FORMAT, FORMAT, lasting(settings), dict(weights), clips)
+    with locked(folder):
+        _require_room(folder, settings)
+        place = _choose_place(folder, record, settings.overwrite)
+        _open(place, record, settings)
+        yield place
+        if place != folder:
+            _replace(folder, settings)
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keeps other processes from writing the run, and readies its files for replacement."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         lock = FileLock(folder / ".lock").acquire(timeout=0)
@@ -83,57 +104,106 @@ def claim(settings: Settings, dataset: Dataset, weights: Mapping[str, str]) -> I
     except OSError as error:
         raise HarrecError(f"Cannot use --run_dir={folder}: {error.strerror}. Choose another folder.") from error
     with lock:
-        clips = {clip.name: [clip.digest, clip.label, clip.group, clip.split] for clip in dataset.clips}
-        record = {"format": _format(settings), "settings": lasting(settings), "weights": dict(weights), "clips": clips}
-        if settings.overwrite:
-            for path in (folder / name for name in OWN):
-                shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
-        elif (folder / RECORD).exists() and (changes := _differences(read_record(folder), record)):
-            raise HarrecError(
-                f"--run_dir={folder} holds another run: {some(changes)}. Choose a new folder, or add --overwrite."
-            )
-        for leftover in folder.rglob(".partial-*"):
-            shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink(missing_ok=True)
-        write_json(folder / RECORD, record)
-        write_text(folder / FLAGS, flag_lines(settings))
-        yield folder
+        if (folder / RECORD).exists() and not RUN_FILES.wrote_in(folder):
+            _adopt(folder)
+        yield
 
 
-def flag_lines(settings: Settings) -> str:
-    """A flagfile that replays the run from any folder."""
-    return "".join(as_flag(name, value) + "\n" for name, value in lasting(settings).items() if name != "overwrite")
+def run_files(folder: Path) -> list[Path]:
+    """The files that bear the names which this run writes, with its record last. Receipts tell which are its own."""
+    streams = read_record(folder).settings["streams"]
+    files = [*_fold_files(folder, [*streams, "paper2", "pretrained/*", "scratch/*"]), *model_files(folder, streams)]
+    if any((folder / WORK / name).is_dir() for name in GRIDS):
+        files += [path for pattern in TABLE_FILES for path in (folder / TABLES).glob(pattern)]
+    if migration.is_our_export(folder / SAVED_MODEL):
+        files += [folder / SAVED_MODEL / name for name in EXPORT_FILES]
+    files += [folder / name for name in (*RESULTS, FLAGS, RECORD)]
+    return [path for path in files if path.is_file() and not path.is_symlink()]
 
 
-def lasting(settings: Settings) -> dict[str, Any]:
-    """The settings as JSON holds them, with absolute paths."""
-    values = json.loads(json.dumps(settings.as_dict())) | {"overwrite": False}
-    for name in PATHS:
-        is_path = name.endswith("_dir") or (set(values[name]) & set("./\\") and Path(values[name]).exists())
-        if values[name] and is_path:
-            values[name] = str(Path(values[name]).resolve())
-    return values
+def _fold_files(folder: Path, places: Sequence[str]) -> list[Path]:
+    patterns = (f"{place}/*-{'[0-9a-f]' * 8}/{name}" for place in places for name in FOLD_FILES)
+    return [path for pattern in patterns for path in (folder / WORK).glob(pattern)]
 
 
-def _differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
-    before = Settings().as_dict() | old["settings"]
-    changes = [
-        f"it has {as_flag(name, before[name])}, not {as_flag(name, value)}"
-        for name, value in new["settings"].items()
-        if name not in FREE and as_flag(name, before[name]) != as_flag(name, value)
-    ]
-    if not changes:
-        changes += [
-            f"--{flag} names something else"
-            for flag, mark in new["weights"].items()
-            if old["weights"].get(flag) != mark
-        ]
-    changes += [f"{name} is gone" for name in old["clips"] if name not in new["clips"]]
-    for name, facts in new["clips"].items():
-        if name not in old["clips"]:
-            changes.append(f"{name} is new")
+def _adopt(folder: Path) -> None:
+    """A run has no receipts if an earlier release wrote it, or if it was copied without its hidden files."""
+    for path in run_files(folder):
+        RUN_FILES.adopt(path)
+
+
+def _require_room(folder: Path, settings: Settings) -> None:
+    """Finds out before any work whether the results can be written."""
+    paths = [*(folder / name for name in (RECORD, *RESULTS)), *model_files(folder, settings.streams)]
+    if settings.export:
+        paths += [folder / SAVED_MODEL / name for name in EXPORT_FILES]
+    if not _has_users_flags(folder, settings):
+        paths.append(folder / FLAGS)
+    dataclasses.replace(RUN_FILES, inputs=[Path(settings.dataset)]).require(*paths)
+    if settings.overwrite and (
+        links := [name for name in (MODEL, SAVED_MODEL, WORK, TABLES) if (folder / name).is_symlink()]
+    ):
+        raise HarrecError(f"{folder / links[0]} is a link, so --overwrite would reach elsewhere. Remove the link.")
+
+
+def _has_users_flags(folder: Path, settings: Settings) -> bool:
+    """Whether the user has edited flags.txt so that it asks for this very run. Then it stays as it is."""
+    if RUN_FILES.may_write(folder / FLAGS):
+        return False
+    try:
+        return not changed_settings(lasting(settings_from(folder / FLAGS, {})), lasting(settings))
+    except HarrecError:
+        return False
+
+
+def _carries_on_next(folder: Path, settings: Settings) -> bool:
+    has_next = (folder / NEXT / RECORD).exists()
+    return has_next and not changed_settings(read_record(folder / NEXT).settings, lasting(settings))
+
+
+def _choose_place(folder: Path, record: Record, overwrite: bool) -> Path:
+    """A replacement that was stopped is carried on by the same command, with or without --overwrite."""
+    if not (folder / RECORD).exists():
+        return folder
+    if (folder / NEXT / RECORD).exists() and not read_record(folder / NEXT).differences(record):
+        return folder / NEXT
+    if overwrite:
+        shutil.rmtree(folder / NEXT, ignore_errors=True)
+        return folder / NEXT
+    if changes := read_record(folder).differences(record):
+        raise HarrecError(
+            f"--run_dir={folder} holds another run: {some(changes)}. Choose a new folder, or add --overwrite."
+        )
+    return folder
+
+
+def _open(folder: Path, record: Record, settings: Settings) -> None:
+    """Writes the record, and clears away what a run that carries on must not build upon."""
+    if (folder / RECORD).exists():
+        old = read_record(folder)
+        for place in {path.parent for path in run_files(folder)} - {folder, folder / SAVED_MODEL}:
+            outputs.discard_drafts(place)
+        if has_model(folder):  # A finished model is never touched, so it keeps its format.
+            record = dataclasses.replace(record, format=old.format)
         else:
-            parts = zip(("content", "label", "group", "split"), old["clips"][name], facts, strict=True)
-            changes += [f"the {part} of {name} changed" for part, was, now in parts if was != now]
-    if not changes and list(old["clips"]) != list(new["clips"]):
-        changes.append("the clips are in another order")
-    return changes
+            _discard_outdated(folder, old)
+        record = dataclasses.replace(record, begun_in=old.begun_in)
+    with RUN_FILES.file(folder / RECORD) as draft:
+        write_json(draft, dataclasses.asdict(record))
+    if not _has_users_flags(folder, settings):
+        with RUN_FILES.file(folder / FLAGS) as draft:
+            write_text(draft, flag_lines(settings))
+
+
+def _discard_outdated(folder: Path, record: Record) -> None:
+    """For a run without a whole model: the thresholds, which depend on every stream, and streams of an old kind."""
+    RUN_FILES.remove(folder / MODEL / RECOGNIZER)
+    for name in migration.outdated_streams(record):
+        for path in (*_fold_files(folder, [name, f"pretrained/{name}*"]), stream_path(folder, name)):
+            RUN_FILES.remove(path)
+
+
+def _replace(folder: Path, settings: Settings) -> None:
+    kept = [FLAGS] if _has_users_flags(folder, settings) else []
+    files = [path for path in run_files(folder / NEXT) if path.name not in kept]
+    RUN_FILES.move_in(folder / NEXT, files, folder, outdated=run_files(folder))

@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from harrec import run_folder, tensorfile
+from harrec import migration, run_record, tensorfile
 from harrec.datasets.clips import Dataset
+from harrec.fusion import fusion_weights
 from harrec.inputs.sampling import LONGEST_WINDOW
 from harrec.novelty import Novelty
 from harrec.recognizer import Recognizer
+from harrec.run_record import MODEL, RECOGNIZER, RUN_FILES, stream_path
 from harrec.runtime import Machine
 from harrec.settings import Settings
 from harrec.streams.base import Head, Stream
 from harrec.streams.factory import KINDS
+from harrec.tensorfile import Arrays
 from harrec.weights import tensors
 
 
@@ -22,46 +26,55 @@ def save_stream(stream: Stream, folder: Path) -> None:
     for name, network in stream.networks.items():
         arrays |= tensorfile.under(name, tensors.read(network))
     record = {"traits": stream.traits, "choices": stream.head.choices}
-    tensorfile.write(stream_path(stream.name, folder), arrays, record)
-
-
-def stream_path(name: str, folder: Path) -> Path:
-    return folder / f"{name}.safetensors"
+    with RUN_FILES.file(stream_path(folder, stream.name)) as draft:
+        tensorfile.write(draft, arrays, record)
 
 
 def save_decision(
-    folder: Path, settings: Settings, dataset: Dataset, seen: Sequence[int], weights: list[float], novelty: Novelty
+    folder: Path, settings: Settings, dataset: Dataset, seen: Sequence[int], accuracies: list[float], novelty: Novelty
 ) -> None:
     """Writes all but the streams. It comes last, so its file marks a finished model. `seen` are the training clips."""
     clips = [dataset.clips[i] for i in seen]
     record = {
         "settings": settings.as_dict(),
         "classes": dataset.classes,
-        "weights": weights,
+        "weights": fusion_weights(accuracies, settings.fusion).tolist(),
+        "accuracies": accuracies,
         "window": min(float(np.median([clip.seconds for clip in clips])), LONGEST_WINDOW),
         "recordings": sorted({clip.recording for clip in clips}),
         "groups": sorted({clip.group for clip in clips} - {clip.name for clip in dataset.clips}),
     }
-    tensorfile.write(folder / run_folder.RECOGNIZER, novelty.arrays, record)
+    with RUN_FILES.file(folder / MODEL / RECOGNIZER) as draft:
+        tensorfile.write(draft, novelty.arrays, record)
 
 
 def trained_on(run_dir: Path) -> tuple[set[str], set[str]]:
     """The hashes of the recordings that the saved recogniser was fitted on, and the names of their groups."""
-    record = tensorfile.read(run_folder.finished(run_dir) / run_folder.RECOGNIZER)[1]
+    record = read_decision(run_dir)[1]
     return set(record["recordings"]), set(record["groups"])
 
 
+def validation_accuracies(run_dir: Path) -> list[float]:
+    """Each stream's. They are equation 2's weights, even where the run itself averages."""
+    record = read_decision(run_dir)[1]
+    return record.get("accuracies") or migration.validation_accuracies(run_dir, record)
+
+
+def read_decision(run_dir: Path) -> tuple[Arrays, dict[str, Any]]:
+    run_record.require_model(run_dir)
+    return tensorfile.read(run_dir / MODEL / RECOGNIZER)
+
+
 def load(run_dir: Path, machine: Machine) -> Recognizer:
-    folder = run_folder.finished(run_dir)
-    arrays, record = tensorfile.read(folder / run_folder.RECOGNIZER)
+    arrays, record = read_decision(run_dir)
     settings = Settings.create(**record["settings"])
-    streams = tuple(_load_stream(name, folder, settings, machine) for name in settings.streams)
+    streams = tuple(load_stream(name, run_dir, settings, machine) for name in settings.streams)
     classes, weights = tuple(record["classes"]), tuple(record["weights"])
     return Recognizer(settings, classes, streams, weights, Novelty(arrays), record["window"])
 
 
-def _load_stream(name: str, folder: Path, settings: Settings, machine: Machine) -> Stream:
-    path = stream_path(name, folder)
+def load_stream(name: str, folder: Path, settings: Settings, machine: Machine) -> Stream:
+    path = stream_path(folder, name)
     arrays, record = tensorfile.read(path)
     stream = KINDS[name](settings, record["traits"], machine)
     for part, network in stream.networks.items():

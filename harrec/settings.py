@@ -12,6 +12,7 @@ from harrec.fields import convert, option
 HUB_HANDLE = "https://tfhub.dev/deepmind/i3d-kinetics-400/1"
 DATASETS = ("folders", "demo", "ucf101", "hmdb51", "kth", "ucf_sports", "ucf11", "ut_interaction", "ixmas", "weizmann")
 STREAMS = ("rgb", "flow", "resnet")
+USUAL_ALPHA = 0.1  # Paper 1's best.
 FROM_RGB = ("from_rgb", "from_rgb_grey")
 I3D_BLOCKS = tuple(f"Mixed_{name}" for name in ("3b", "3c", "4b", "4c", "4d", "4e", "4f", "5b", "5c"))
 CLASSIFIERS = ("fine_knn", "weighted_knn", "linear_discriminant", "quadratic_svm", "cubic_svm", "medium_gaussian_svm")
@@ -66,9 +67,7 @@ class Settings:
     streams: tuple[str, ...] = option(("rgb", "flow"), "model", "The streams to fuse.", choices=STREAMS)
     rgb_weights: str = option(HUB_HANDLE, "rgb", "A TF-Hub handle, a DeepMind checkpoint's name, a folder, or none.")
     flow_weights: str = option(
-        "flow_imagenet",
-        "model",
-        "A DeepMind checkpoint's name, a folder, from_rgb, from_rgb_grey, or none.",
+        "from_rgb", "model", "from_rgb, from_rgb_grey, a DeepMind checkpoint's name, a folder, or none."
     )
     resnet_weights: str = option("microsoft/resnet-50", "model", "A Hugging Face name, keras, a file, or none.")
     width: float = option(1.0, "model", "The share of its channels that a network without weights keeps.", (0.05, 1))
@@ -82,7 +81,9 @@ class Settings:
     flow: str = option("tvl1", "model", "The optical flow solver.", choices=("tvl1", "opencv", "dis"))
     segmenter: str = option("deeplab", "model", "Foreground masks: deeplab, a .tflite file, motion, or none.")
     mask_classes: tuple[str, ...] = option((), "model", "DeepLab's foreground. Default: all.", choices=VOC_CLASSES)
-    alpha: float = option(0.1, "model", "How much equation 1 enhances flow inside the masks.", between=(0, 1))
+    alpha: float | None = option(
+        None, "model", "How much flow is enhanced inside the masks; auto: 0.1, or 0 for frozen flow weights.", (0, 1)
+    )
 
     frames_per_clip: int = option(16, "resnet", "How many frames the ResNet stream takes; 0: all.", between=(0, 10_000))
     frame_span: str = option(
@@ -111,7 +112,7 @@ class Settings:
     learning_rate: float = option(0.01, "training", "The schedule's peak rate.", between=(1e-8, 10))
     patience: int = option(8, "training", "Stop after this many epochs without a gain; 0: never.", (0, 10_000))
     class_weighting: bool = option(True, "training", "Give each class the same total weight in training.")
-    flip: bool = option(True, "training", "Also learn from mirrored clips. Turn off if left and right matter.")
+    flip: bool | None = option(None, "training", "Learn from mirrored clips too; auto: unless left and right matter.")
     fusion: str = option("weighted", "training", "How to fuse the streams.", choices=("weighted", "average"))
     fusion_scores: str = option(
         "probabilities", "training", "What equation 2 adds.", choices=("probabilities", "logits")
@@ -120,7 +121,7 @@ class Settings:
     seed: int = option(0, "training", "Fixes the splits, the initial weights and the augmentation.", (0, 2**31 - 1))
 
     export: bool = option(True, "training", "Write saved_model/ at the end.")
-    xla: bool = option(True, "export", "Let the SavedModel use XLA. Turn off for a server that lacks it.")
+    xla: bool = option(True, "export", "Give the SavedModel further signatures that are quicker, but need XLA.")
 
     @classmethod
     def create(cls, **given: Any) -> "Settings":
@@ -147,6 +148,18 @@ class Settings:
     def tunes(self, stream: str) -> bool:
         """Whether the stream's network is trained. The named blocks are I3D's."""
         return self.finetune == "all" if stream == "resnet" else self.finetune != "head"
+
+    @property
+    def has_published_flow(self) -> bool:
+        """Whether the flow stream starts from weights that were trained on flow, as DeepMind's were."""
+        return self.flow_weights not in (*FROM_RGB, "none")
+
+    @property
+    def enhancement(self) -> float:
+        """Equation 1's alpha. Weights that were trained on plain flow, and stay frozen, get plain flow."""
+        if self.alpha is not None:
+            return self.alpha
+        return 0.0 if self.has_published_flow and not self.tunes("flow") else USUAL_ALPHA
 
     def require_exportable(self) -> None:
         if "flow" in self.streams and self.flow != "tvl1":

@@ -32,7 +32,7 @@ def read(path: Path) -> tuple[Arrays, Any]:
             raise ValueError("the checksum differs")
         return arrays, json.loads(metadata["record"])
     except (OSError, SafetensorError, ValueError, KeyError, TypeError) as error:
-        raise HarrecError(f"{path} is missing or damaged. Restore it, or train again with --overwrite.") from error
+        raise HarrecError(f"{path} is missing or damaged. Restore it, or delete it and train again.") from error
 
 
 def below(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:

@@ -8,18 +8,41 @@ from pathlib import Path
 import numpy as np
 
 from harrec import drawing
+from harrec.cache import Cache
 from harrec.console import track
-from harrec.errors import HarrecError
+from harrec.datasets.probing import content_digest
 from harrec.files import write_csv, write_json, write_text
+from harrec.outputs import Outputs
+from harrec.settings import Settings
 from harrec.timeline import Span, Timeline
 from harrec.video.writer import write_video
 
+KIND = "a timeline"
 
-def write_timeline(timeline: Timeline, path: Path) -> None:
-    """The suffix chooses the format."""
-    if path.suffix.lower() not in WRITERS:
-        raise HarrecError(f"{path} must end in one of {', '.join(WRITERS)}.")
-    WRITERS[path.suffix.lower()](timeline, path)
+
+@dataclasses.dataclass(frozen=True)
+class TimelineFiles:
+    """Where one video's timeline goes. Each path's suffix chooses its format."""
+
+    outputs: Outputs
+    paths: list[Path]
+
+    @classmethod
+    def at(cls, output: Path, video: Path, annotate: bool, settings: Settings) -> "TimelineFiles":
+        """`output` is one file, or a folder for every format. It is an error if anything is in the way."""
+        if output.suffix:
+            files = cls(Outputs(KIND, [video]), [output])
+        else:
+            marks = str(video.resolve()), content_digest(video, Cache(settings))
+            suffixes = [suffix for suffix in WRITERS if annotate or suffix != ".mp4"]
+            files = cls(Outputs(KIND, [video], marks), [output / f"{video.stem}.timeline{s}" for s in suffixes])
+        files.outputs.require(*files.paths)
+        return files
+
+    def write(self, timeline: Timeline) -> None:
+        with self.outputs.folder(self.paths[0].parent) as drafts:
+            for path in self.paths:
+                WRITERS[path.suffix.lower()](timeline, drafts / path.name)
 
 
 def _json(timeline: Timeline, path: Path) -> None:
@@ -29,6 +52,7 @@ def _json(timeline: Timeline, path: Path) -> None:
             "end": end,
             "label": found.label,
             "unknown": found.unknown,
+            "unknown_reason": found.unknown_reason,
             "probabilities": found.probabilities,
         }
         for start, end, found in timeline.windows
@@ -71,7 +95,8 @@ def _video(timeline: Timeline, path: Path) -> None:
 
 
 def _words(span: Span) -> str:
-    return " ".join(span.label.split()) + f" ({span.confidence:.0%})" * (not span.unknown)
+    words = " ".join(span.in_words().split())
+    return words if span.unknown else f"{words} ({span.confidence:.0%})"
 
 
 WRITERS: dict[str, Callable[[Timeline, Path], None]] = {

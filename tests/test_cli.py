@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from harrec.cli.commands import COMMANDS
 from harrec.flagfile import FIELDS, read_flagfile, settings_from
-from harrec.run_folder import flag_lines
+from harrec.run_record import flag_lines
 from harrec.settings import Settings
 from tests.making import finish, run, start
 

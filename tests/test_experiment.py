@@ -18,7 +18,7 @@ QUICK = TINY | {"export": False, "flow": "dis", "group_pattern": r"(p\d+)"}
 
 def model(folder):
     arrays = {}
-    for path in (folder / "model").iterdir():
+    for path in (folder / "model").glob("*.safetensors"):
         values, record = tensorfile.read(path)
         arrays |= tensorfile.under(path.stem, values | {"weights": np.array(record.get("weights", 0))})
     return arrays

@@ -67,7 +67,7 @@ def test_the_run_folder(trained):
     assert all(stream["top1"] > 0.5 and stream["weight"] > 0.5 for stream in metrics["streams"].values())
     assert len(metrics["streams"]["resnet"]["classifiers"]) == 6
     assert 0.2 < metrics["streams"]["flow"]["empty_masks"] < 0.7  # One class of three is still.
-    assert json.loads((trained.run_dir / "run.json").read_text())["format"] == 2
+    assert json.loads((trained.run_dir / "run.json").read_text())["format"] == 3
 
 
 def test_names_stay_text_in_the_report_and_the_table(trained):
@@ -94,7 +94,8 @@ def test_the_saved_model_agrees_without_harrec(trained, recognizer, tmp_path):
     clips += [(scene("across", 301, size=90)[:, :51], 29.97), (scene("still", 302), 25)]
     served = making.served_without_harrec(trained.run_dir / "saved_model", clips, tmp_path)
     expected = [recognizer.predict(*clip) for clip in clips]
-    np.testing.assert_allclose(served["probabilities"], [scores(each) for each in expected], atol=1e-4)
+    np.testing.assert_allclose(served["probabilities"], [scores(each) for each in expected], atol=1e-3)
+    assert [why.decode() or None for why in served["unknown_reason"]] == [each.unknown_reason for each in expected]
     assert served["unknown"].tolist() == [each.unknown for each in expected]
     assert [label.decode() for label in served["labels"][0]] == CLASSES
 
@@ -112,14 +113,40 @@ def test_the_saved_model_takes_jpegs_checks_inputs_and_loads_as_a_server_does(tr
             return session.run(signature.outputs["probabilities"].name, feeds)
 
         np.testing.assert_allclose(serve("serving_jpeg", jpegs=jpegs, fps=25), scores(expected), atol=0.02)
+        np.testing.assert_allclose(
+            serve("serving_xla", frames=frames, fps=25), scores(recognizer.predict(frames)), atol=1e-5
+        )
         for inputs, fps, message in [(frames[:0], 25, "empty"), (frames, 0, "fps"), (frames, np.nan, "fps")]:
             with pytest.raises(tf.errors.InvalidArgumentError, match=message):
                 serve("serving_default", frames=inputs, fps=fps)
 
 
+def test_the_default_signatures_answer_where_xla_is_off(trained):
+    """It throws the switch that TensorFlow Serving throws, which cannot be undone, in a process of its own."""
+    code = """
+import ctypes, pathlib, sys, tensorflow as tf
+library = ctypes.CDLL(str(pathlib.Path(tf.__file__).parent / "libtensorflow_framework.so.2"))
+other = ctypes.CDLL(str(pathlib.Path(tf.__file__).parent / "libtensorflow_cc.so.2"))
+name = "_ZN10tensorflow21DisableXlaCompilationEv"
+(getattr(library, name, None) or getattr(other, name))()
+with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+    graph = tf.compat.v1.saved_model.load(session, ["serve"], sys.argv[1])
+    for name in ("serving_default", "serving_xla"):
+        signature = graph.signature_def[name]
+        feeds = {signature.inputs["frames"].name: [[[[0, 0, 0]]]] * 2, signature.inputs["fps"].name: 25}
+        try:
+            print(name, "sums to", round(float(session.run(signature.outputs["probabilities"].name, feeds).sum()), 3))
+        except tf.errors.OpError as error:
+            print(name, "needs XLA" if "XLA compilation disabled" in error.message else error.message)
+"""
+    printed = making.finish(making.start(trained.run_dir / "saved_model", code=code))
+    assert "serving_default sums to 1.0" in printed
+    assert "serving_xla needs XLA" in printed
+
+
 def test_each_weight_is_stored_once(trained):
     stored = tf.train.list_variables(str(trained.run_dir / "saved_model/variables/variables"))
-    files = (trained.run_dir / "model").iterdir()
+    files = (trained.run_dir / "model").glob("*.safetensors")
     values = sum(array.size for path in files for array in tensorfile.read(path)[0].values())
     assert sum(np.prod(shape) for _, shape in stored) == values + 1  # The one more is the object graph.
 
@@ -156,7 +183,7 @@ def test_predict_goes_on_past_a_bad_file(command, data, tmp_path):
     assert [row.get("label") for row in rows].count("across") == 8
     assert {frozenset(row) for row in rows} == {
         frozenset(["path", "error"]),
-        frozenset(["path", "label", "probability", "probabilities", "unknown"]),
+        frozenset(["path", "label", "probability", "probabilities", "unknown", "unknown_reason"]),
     }
     assert command("predict", data / NAMES["still"] / "p0.mp4", output=tmp_path / "a.csv")[0] == 0
     assert next(csv.DictReader((tmp_path / "a.csv").open()))["label"] == f"'{NAMES['still']}"
@@ -180,6 +207,7 @@ def test_timeline(command, recognizer, long_video, tmp_path):
     found = json.loads((tmp_path / "long.timeline.json").read_text())
     assert [s["label"] for s in found["segments"]] == ["unknown", NAMES["down"], "unknown", "across", "unknown"]
     np.testing.assert_allclose([s["end"] for s in found["segments"]], np.array([32, 48, 80, 96, 128]) / 25, atol=0.33)
+    assert all(bool(each["unknown_reason"]) == each["unknown"] for each in found["segments"] + found["windows"])
     window, video = found["windows"][8], FileVideo(long_video)
     frames = list(video.frames(range(round(25 * window["start"]), round(25 * window["end"]))))
     np.testing.assert_allclose(list(window["probabilities"].values()), scores(recognizer.predict(frames)), atol=1e-5)

@@ -20,18 +20,21 @@ TUNING = TINY | {
 }
 # Stops the program with a signal, just after a checkpoint in the middle of the second epoch.
 STOPPED = """
-import os, signal, time, harrec.main
+import os, pathlib, signal, time, harrec.main
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs start with it ignored.
 from harrec import runtime, tensorfile
 runtime.start()
 from harrec.training import loop
-loop.CHECKPOINT_SECONDS, write = 0, tensorfile.write
-def stop(path, arrays, record):
-    write(path, arrays, record)
+loop.CHECKPOINT_SECONDS, replace = 0, pathlib.Path.replace
+def stop(draft, path):
+    replace(draft, path)
+    if path.name != "checkpoint.safetensors" or "draft" in path.parent.name:
+        return
+    record = tensorfile.read(path)[1]
     if record["epoch"] == int(os.environ["EPOCH"]) and record["batch"]:
         os.kill(os.getpid(), int(os.environ["SIGNAL"]))
         time.sleep(60)
-tensorfile.write = stop
+pathlib.Path.replace = stop
 harrec.main.run()
 """
 
@@ -60,7 +63,7 @@ def test_a_killed_run_resumes_to_the_same_weights(clips, tmp_path):
 def test_batches_are_seeded_padded_weighted_and_read_from_the_cache(clips, monkeypatch):
     settings = Settings.create(**TUNING | {"batch_size": 4, "accumulate": 1}, data_dir=clips)
     examples = [Example(clip) for clip in (0, 1, 2, 3, 4)]
-    batches = Batches(start_extractors(settings)["rgb"], inspect(settings).dataset, examples, 1, 3)
+    batches = Batches(start_extractors(settings)["rgb"], inspect(settings).dataset, examples, 1, 3, True)
     first = list(batches.epoch(0))
     monkeypatch.setattr("harrec.streams.extraction.FileVideo", lambda *_: pytest.fail("A video was decoded again."))
     again, second = list(batches.epoch(0, 1)), list(batches.epoch(1))

@@ -13,6 +13,7 @@ from harrec import runtime
 from harrec.console import say, show, show_table
 from harrec.errors import HarrecError
 from harrec.options import Options
+from harrec.outputs import Outputs
 from harrec.settings import Settings
 
 if TYPE_CHECKING:
@@ -39,17 +40,13 @@ class Call:
         return self.settings.run_dir
 
     def output(self, *suffixes: str, default: str = "") -> Path | None:
-        """Checks --output before any work."""
+        """Checks that --output is of a kind that the command writes."""
         if not (self.options.output or default):
             return None
         path = Path(self.options.output or default)
         if path.suffix.lower() not in suffixes or (path.suffix and path.is_dir()):
             kinds = " or ".join(suffix or "a folder" for suffix in suffixes)
             raise HarrecError(f"--output={path} must be {kinds}.")
-        if path.exists() and any(Path(source).exists() and path.samefile(source) for source in self.inputs):
-            raise HarrecError(f"--output={path} would replace the input. Choose another name.")
-        if not next(folder for folder in path.absolute().parents if folder.exists()).is_dir():
-            raise HarrecError(f"--output={path} lies below a file. Choose another place.")
         return path
 
 
@@ -91,6 +88,8 @@ def predict(call: Call) -> int:
     from harrec import labelling
 
     output, videos = call.output(".json", ".csv"), labelling.find_videos(call.inputs)
+    if output:
+        labelling.require_output(output, videos)
     rows = labelling.label_all(call.recognizer(), videos, output)
     return int(any("error" in row for row in rows))
 
@@ -110,16 +109,16 @@ def timeline(call: Call) -> None:
     output = call.output(".json", ".csv", ".vtt", ".png", ".mp4", "")
     if call.options.annotate and (output is None or output.suffix):
         raise HarrecError("--annotate needs --output to be a folder. For the video alone, use --output=NAME.mp4.")
-    found = harrec.find_actions(call.recognizer(), call.inputs[0], window=call.options.window, hop=call.options.hop)
-    rows = ((f"{s.start:.2f}", f"{s.end:.2f}", s.label, f"{s.confidence:.0%}") for s in found.segments)
-    show_table(("start, s", "end, s", "label", "confidence"), rows)
-    if output:
-        from harrec.timeline_files import write_timeline
+    recognizer, video = call.recognizer(), Path(call.inputs[0])
+    from harrec.timeline_files import TimelineFiles
 
-        suffixes = (".json", ".csv", ".vtt", ".png", *[".mp4"] * call.options.annotate)
-        named = [output / f"{Path(call.inputs[0]).stem}.timeline{suffix}" for suffix in suffixes]
-        for path in [output] if output.suffix else named:
-            write_timeline(found, path)
+    files = TimelineFiles.at(output, video, call.options.annotate, call.settings) if output else None
+    found = harrec.find_actions(recognizer, video, window=call.options.window, hop=call.options.hop)
+    rows = ((f"{s.start:.2f}", f"{s.end:.2f}", s.in_words(), f"{s.confidence:.0%}") for s in found.segments)
+    show_table(("start, s", "end, s", "label", "confidence"), rows)
+    if files:
+        files.write(found)
+        for path in files.paths:
             say(f"Wrote {path}")
 
 
@@ -145,6 +144,9 @@ def features(call: Call) -> None:
     from harrec import labelling
 
     output, videos = call.output(".npz", default="features.npz"), labelling.find_videos(call.inputs)
+    assert output
+    outputs = Outputs("features", videos)
+    outputs.require(output)
     runtime.start()
     from harrec import embeddings
 
@@ -152,8 +154,9 @@ def features(call: Call) -> None:
         streams = harrec.load(call.settings.run_dir, precision=call.settings.precision).streams
     else:
         streams = embeddings.untrained_streams(call.settings)
-    assert output
-    embeddings.write(output, embeddings.extract(streams, videos, call.options.window, call.options.hop))
+    arrays = embeddings.extract(streams, videos, call.options.window, call.options.hop)
+    with outputs.file(output) as draft:
+        embeddings.write(draft, arrays)
     show(f"Wrote {output}")
 
 

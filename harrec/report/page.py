@@ -19,7 +19,7 @@ from harrec.inputs.feeding import feed
 from harrec.overview import result_rows
 from harrec.report import charts
 from harrec.results import Scores
-from harrec.run_folder import flag_lines
+from harrec.run_record import flag_lines
 from harrec.settings import Settings
 from harrec.streams.extraction import Extractor
 from harrec.video.reader import FileVideo
@@ -39,7 +39,9 @@ def write_report(
     if histories:
         pictures["curves"] = lambda to: charts.training_curves(histories, to)
     if flow:
-        pictures["enhancement"] = lambda to: enhancement_figure(flow, scores.dataset.clips[0], [settings.alpha], to)
+        pictures["enhancement"] = lambda to: enhancement_figure(
+            flow, scores.dataset.clips[0], [settings.enhancement], to
+        )
     if classifiers:
         pictures["times"] = lambda to: time_chart(classifiers, "", to)
     confusion = np.array(metrics["confusion"])
@@ -48,7 +50,7 @@ def write_report(
     environment = jinja2.Environment(loader=jinja2.PackageLoader("harrec.report", "."), autoescape=True)
     environment.filters["percent"] = lambda share: "\N{EN DASH}" if share is None else f"{share:.1%}"
     page = environment.get_template("report.html").render(
-        name=path.resolve().parent.name,
+        name=Path(settings.run_dir).resolve().name,
         settings=settings,
         metrics=metrics,
         results=result_rows(metrics),

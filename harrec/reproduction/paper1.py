@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
-from harrec import results, run_folder
+from harrec import results, run_record
 from harrec.console import show, show_table
 from harrec.datasets.check import Inspection
 from harrec.datasets.clips import Dataset, Protocol
@@ -16,7 +16,7 @@ from harrec.reproduction.paper1_tables import Cells, write_all
 from harrec.settings import Settings
 from harrec.streams.extraction import start_extractors
 from harrec.training.distribution import is_chief, strategy
-from harrec.training.folds import finished_folds, fit_folds
+from harrec.training.folds import finished_folds, fit_folds, mirroring_rule
 
 SCRATCH_RATE = 10  # From scratch, the learning rate is this many times --learning_rate.
 
@@ -31,18 +31,20 @@ def reproduce(settings: Settings, inspection: Inspection, grid: Options) -> None
     if grid.dry_run:
         return
     strategy()
-    extractors = start_extractors(settings)
+    extractors = start_extractors(settings.replace(alpha=settings.enhancement))  # So that there are masks to draw.
     # Any subset of the splits may be run into one folder.
     with claim(settings.replace(splits=()), dataset, extractors) as folder:
-        tables, work = folder / run_folder.TABLES, folder / run_folder.WORK
+        tables, work = folder / run_record.TABLES, folder / run_record.WORK
         if is_chief():
-            enhancement_figure(extractors["flow"], dataset.clips[0], (0.1, 0.3), tables / "figure4.png")
+            with run_record.RUN_FILES.file(tables / "figure4.png") as draft:
+                enhancement_figure(extractors["flow"], dataset.clips[0], (0.1, 0.3), draft)
         extractors.clear()
         for place, job in jobs.items():
             (extractor,) = start_extractors(job).values()
-            fit_folds(extractor, dataset, protocol, work / place)
+            fit_folds(extractor, dataset, protocol, work / place, mirroring_rule([extractor], dataset))
             if is_chief() and job.streams == ("flow",):
-                write_all(tables, _finished(work, settings, dataset, protocol, grid.alphas))
+                with run_record.RUN_FILES.folder(tables) as drafts:
+                    write_all(drafts, _finished(work, settings, dataset, protocol, grid.alphas))
 
 
 def _place(start: str, stream: str, alpha: float) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from harrec import results, run_folder
+from harrec import results, run_record
 from harrec.datasets.check import Inspection, inspect
 from harrec.datasets.clips import Dataset, Protocol
 from harrec.experiment import claim
@@ -18,7 +18,7 @@ from harrec.reproduction.tables import Table, percent, published, write_tables
 from harrec.settings import Settings
 from harrec.streams.extraction import start_extractors
 from harrec.training.distribution import is_chief, strategy
-from harrec.training.folds import fit_folds
+from harrec.training.folds import fit_folds, mirroring_rule
 
 MEASURES = ("recall", "precision", "accuracy", "fnr")
 PUBLISHED_WIDTH = "1876"
@@ -36,17 +36,19 @@ def reproduce(settings: Settings, inspection: Inspection, grid: Options) -> None
     dataset, extractors = inspection.dataset, start_extractors(settings.replace(ablation=True))
     with claim(settings.replace(splits=(), ablation=True), dataset, extractors) as folder:
         tables: list[Table] = []
+        mirrors = mirroring_rule([extractors["resnet"]], dataset)
         for protocol in (each.protocol for each in inspections if each.protocol):
-            fits = fit_folds(extractors["resnet"], dataset, protocol, folder / run_folder.WORK / "paper2")
+            fits = fit_folds(extractors["resnet"], dataset, protocol, folder / run_record.WORK / "paper2", mirrors)
             if is_chief():
                 sections = {
                     name: results.pool_classifiers(list(fits.values()), name) for name in ("classifiers", "ablation")
                 }
                 metrics = results.describe(results.pool(dataset, protocol, {"resnet": fits}, settings), "average")
-                write_json(folder / run_folder.TABLES / f"{protocol.name}.json", metrics | sections)
                 tables += _tables(dataset, protocol, metrics, **sections)
-                write_tables(folder / run_folder.TABLES, f"Paper 2 on {dataset.name}", tables)
-                _charts(folder / run_folder.TABLES, dataset, protocol, sections["classifiers"])
+                with run_record.RUN_FILES.folder(folder / run_record.TABLES) as drafts:
+                    write_json(drafts / f"{protocol.name}.json", metrics | sections)
+                    write_tables(drafts, f"Paper 2 on {dataset.name}", tables)
+                    _charts(drafts, dataset, protocol, sections["classifiers"])
 
 
 def _tables(

@@ -4,6 +4,8 @@ times -> sample -> frames -> prepare -> normalize -> embed -> rows of features -
 """
 
 import abc
+import copy
+import dataclasses
 import functools
 from dataclasses import dataclass, field
 from typing import Any
@@ -33,8 +35,7 @@ class Sensor(abc.ABC):
     chunk: int  # The most steps that go through the network at once. A longer clip is cut into even runs of steps.
     frames_a_step = 1
     costly = False  # Whether `prepare` does work that is worth keeping.
-    mirrors = False  # Whether a frozen network's head also learns from mirrored clips.
-    symmetric = False  # Whether each chunk's mirror image gives rows too, so that both count in every answer.
+    mirrors = False  # Whether a frozen network's head may also learn from mirrored clips.
     tally = ""  # The name in metrics.json for the share of steps that `count` counts, if any.
 
     def __init__(self, settings: Settings, machine: Machine) -> None:
@@ -75,6 +76,11 @@ class Sensor(abc.ABC):
     def embed(self, inputs: tf.Tensor) -> tf.Tensor:
         """One normalised chunk to float32 features `[rows, D]`."""
 
+    @property
+    def symmetric(self) -> bool:
+        """Whether each chunk's mirror image gives rows too, so that both count in every answer."""
+        return False
+
     @functools.cached_property
     def graph(self) -> "Graph":
         return Graph(self)
@@ -87,7 +93,7 @@ class Stream(Sensor):
 
     def __init__(self, settings: Settings, traits: dict[str, Any], machine: Machine) -> None:
         """`traits` is what belongs to the weights, such as their input convention. It is saved with the run."""
-        super().__init__(settings, machine)
+        super().__init__(settings.replace(**traits.get("input", {})), machine)
         self.traits = traits
         self.backbone = self.networks["backbone"] = self.new_backbone()
         self.set_head(Head({}))
@@ -96,6 +102,23 @@ class Stream(Sensor):
     def input_shape(self) -> tuple[int, int, int]:
         size = self.traits.get("size", self.settings.frame_size)
         return size, size, self.channels
+
+    @property
+    def symmetric(self) -> bool:
+        return self.traits.get("symmetric", False) and self.head.choices.get("mirrored", True)
+
+    @property
+    def can_mirror(self) -> bool:
+        """Whether it could learn from mirrored clips."""
+        return self.name != "resnet" or self.settings.tunes(self.name)
+
+    def with_xla(self) -> "Stream":
+        """The same stream and weights, with the steps before the network compiled."""
+        twin = copy.copy(self)
+        twin.machine = dataclasses.replace(self.machine, xla=True)
+        twin.graph = Graph(twin)
+        twin.graph.embed = self.graph.embed
+        return twin
 
     def embed(self, inputs: tf.Tensor) -> tf.Tensor:
         return self.pool(self.activations(inputs))
@@ -151,9 +174,10 @@ class Graph:
             xla=stream.machine.device == "gpu" and bool(stream.networks),
         )
 
-    def inputs(self, prepared: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        """All that the network sees of one chunk."""
-        views = (prepared, self._stream.mirror(prepared)) if self._stream.symmetric else (prepared,)
+    def inputs(self, prepared: tf.Tensor, mirrored: bool | None = None) -> tuple[tf.Tensor, ...]:
+        """All that the network sees of one chunk: by default, its mirror image too if that counts in an answer."""
+        mirrored = self._stream.symmetric if mirrored is None else mirrored
+        views = (prepared, self._stream.mirror(prepared)) if mirrored else (prepared,)
         return tuple(map(self.normalize, views))
 
     def rows(self, inputs: tuple[tf.Tensor, ...]) -> tf.Tensor:

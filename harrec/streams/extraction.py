@@ -71,9 +71,18 @@ class Extractor(Generic[S]):
                 self._counts[clip.digest, chunk[0]] = self.stream.count(steps)
             yield steps[max(start - chunk[0], 0) : stop - chunk[0]]
 
-    def features(self, clips: Sequence[Clip]) -> list[np.ndarray]:
-        """Each clip's `[views, rows, D]` under the first weights: the clip, then its mirror image if that is learnt."""
-        mirrored = self.stream.mirrors
+    def as_frozen(self) -> "Extractor":
+        """An extractor of the same stream as it would be without fine-tuning."""
+        stream = self.stream
+        if not stream.settings.tunes(stream.name):
+            return self
+        return Extractor(
+            start_stream(stream.name, stream.settings.replace(finetune="head"), stream.machine), self.cache
+        )
+
+    def features(self, clips: Sequence[Clip], mirrored: bool = False) -> list[np.ndarray]:
+        """Each clip's `[views, rows, D]` under the first weights: the clip, then its mirror image if that is of use."""
+        mirrored = mirrored or self.stream.mirrors
 
         def key(clip: Clip) -> list[Any]:
             return [self.recipe, self.stream.machine.policy, clip.digest, mirrored]
@@ -102,12 +111,11 @@ class Extractor(Generic[S]):
             return itertools.chain(list(itertools.islice(chunks, AHEAD)), chunks)
 
         def views(number: tf.Tensor, prepared: tf.Tensor) -> tuple[tf.Tensor, Any]:
-            each = (prepared, stream.mirror(prepared)) if mirrored else (prepared,)
-            return number, tuple(map(stream.graph.inputs, each))
+            return number, stream.graph.inputs(prepared, mirrored)
 
         chunks = ((number, chunk) for number, each in enumerate(ordered_map(load, clips, 2)) for chunk in each)
         inputs = pipeline(chunks, (tf.TensorSpec([], tf.int32), stream.graph.prepared_spec), lambda d: d.map(views))
-        rows = ((int(number), np.stack([stream.graph.rows(view) for view in each])) for number, each in inputs)
+        rows = ((int(number), np.stack([stream.graph.embed(view) for view in each])) for number, each in inputs)
         results = (np.concatenate([r for _, r in each], 1) for _, each in itertools.groupby(rows, lambda pair: pair[0]))
         yield from track(results, title, len(clips)) if title else results
 

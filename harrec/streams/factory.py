@@ -32,10 +32,10 @@ def start_stream(name: str, settings: Settings, machine: Machine) -> Stream:
         arrays = None if source == "none" else i3d.load(name, settings).backbone
         traits = LAST_BLOCK if settings.tunes(name) else EARLY_BLOCKS if arrays is None else FROZEN_BLOCKS
         if name == "flow":
-            traits = traits | (OWN_FLOW if source in (*FROM_RGB, "none") else PUBLISHED_FLOW)
+            traits = traits | (OWN_FLOW if source in (*FROM_RGB, "none") else _published_flow(settings))
         if source == "from_rgb":
             traits = traits | {"size": max(settings.frame_size // 2, min(settings.frame_size, PAINTED_SIZE))}
-            traits["symmetric"] = settings.flip and not settings.tunes(name)  # At this size it costs little.
+            traits["symmetric"] = not settings.tunes(name)  # At this size it costs little.
     stream = KINDS[name](settings, traits | {"pretrained": arrays is not None}, machine)
     if arrays is None:
         tensors.randomize(stream.backbone, settings.seed)
@@ -44,3 +44,11 @@ def start_stream(name: str, settings: Settings, machine: Machine) -> Stream:
     if isinstance(segmenter := stream.networks.get("segmenter"), DeepLabV3):
         deeplab.load_into(segmenter, settings)
     return stream
+
+
+def _published_flow(settings: Settings) -> dict[str, Any]:
+    """DeepMind's input: consecutive frames at 25 fps, with flow measured at a short side of 256 and cropped to 224."""
+    own: dict[str, Any] = {"framing": "crop", "sample_fps": settings.sample_fps or 25}
+    if settings.alpha is None and not settings.enhancement:  # Then nothing reads the masks.
+        own |= {"segmenter": "none", "mask_classes": []}
+    return PUBLISHED_FLOW | {"gain": 224 / settings.frame_size, "input": own}

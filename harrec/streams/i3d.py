@@ -23,8 +23,7 @@ class RGBStream(Stream):
 
     def __init__(self, settings: Settings, traits: dict[str, Any], machine: Machine) -> None:
         super().__init__(settings, traits, machine)
-        self.chunk, self.symmetric = settings.clip_frames, traits.get("symmetric", False)
-        self.mirrors = settings.flip and not self.symmetric
+        self.chunk, self.mirrors = settings.clip_frames, settings.flip is not False
         self._attended = traits.get("attended", [])
 
     def new_backbone(self) -> i3d.I3D:
@@ -86,20 +85,17 @@ class FlowStream(RGBStream):
     def __init__(self, settings: Settings, traits: dict[str, Any], machine: Machine) -> None:
         self.channels = 3 if "size" in traits else 2
         super().__init__(settings, traits, machine)
+        settings = self.settings
         self.tally = "" if settings.segmenter == "none" else "empty_masks"
-        self._solve = flow.make_solver(settings.flow, machine)
+        flow.make_solver(settings.flow, machine)  # A solver that is missing is reported at once.
         self._segmenter = settings.segmenter if settings.segmenter in ("motion", "none") else "deeplab"
-        # Each is many passes over a clip, which XLA makes one.
-        self._enhanced, self._painted = (
-            tf.function(step, autograph=False, jit_compile=machine.xla) for step in (self._enhance, flow.paint)
-        )
         if self._segmenter == "deeplab":
             self.networks["segmenter"] = DeepLabV3()  # In float32 everywhere, so that machines can share a cache.
 
     def recipes(self) -> tuple[list[Any], list[Any]]:
         (before, after), settings = super().recipes(), self.settings
         before += [self.traits["gap"], settings.flow, self._segmenter, sorted(settings.mask_classes)]
-        return before, [*after, settings.alpha]
+        return before, [*after, settings.enhancement]
 
     def sample(self, times: tf.Tensor, duration: tf.Tensor) -> tf.Tensor:
         return sampling.pair_indices(times, self._wanted(times, duration), self.traits["gap"])
@@ -110,7 +106,7 @@ class FlowStream(RGBStream):
         scale = tf.cast(
             tf.math.divide_no_nan(tf.cast(self.traits["gap"], tf.float64), times[:, 1] - times[:, 0]), "float32"
         )
-        motion = self._solve(grey[:, 0], grey[:, 1]) * scale[:, None, None, None]
+        motion = flow.make_solver(self.settings.flow, self.machine)(grey[:, 0], grey[:, 1]) * scale[:, None, None, None]
         if self._segmenter == "deeplab":
             segmenter, classes = self.networks["segmenter"], self.settings.mask_classes
             mask = masks.deeplab_masks(segmenter, frames[:, 0], classes, self.machine.device)
@@ -121,8 +117,12 @@ class FlowStream(RGBStream):
         return tf.concat([flow.quantize(motion), tf.cast(mask, tf.uint8)[..., None]], -1)
 
     def normalize(self, prepared: tf.Tensor) -> tf.Tensor:
-        motion = self._enhanced(self._window(prepared))
-        return self._painted(tf.image.resize(motion, self.input_shape[:2])) if "size" in self.traits else motion
+        # Each is many passes over a clip, which XLA makes one.
+        enhance, paint = (
+            tf.function(step, autograph=False, jit_compile=self.machine.xla) for step in (self._enhance, flow.paint)
+        )
+        motion = enhance(self._window(prepared))
+        return paint(tf.image.resize(motion, self.input_shape[:2])) if "size" in self.traits else motion
 
     def mirror(self, prepared: tf.Tensor) -> tf.Tensor:
         """Motion to the right becomes motion to the left: in bytes, 255 times x is 256 - x."""
@@ -134,7 +134,7 @@ class FlowStream(RGBStream):
 
     def _enhance(self, window: tf.Tensor) -> tf.Tensor:
         """Flow that is to be painted is clipped afterwards."""
-        enhanced = enhance_flow(window[..., :2], window[..., 2] > 0, self.settings.alpha)
+        enhanced = enhance_flow(window[..., :2], window[..., 2] > 0, self.settings.enhancement)
         motion = flow.dequantize(enhanced) * self.traits["gain"]
         return motion if "size" in self.traits else tf.clip_by_value(motion, -1, 1)
 

@@ -46,11 +46,23 @@ def plan(streams: Sequence[Sensor], video: Video, windows: Sequence[Window]) -> 
     return sorted(chunks, key=lambda chunk: (chunk.window, chunk.steps.max()))
 
 
+def frames_for(video: Video, chunks: Sequence[Chunk]) -> Iterator[np.ndarray]:
+    """Yields each chunk's frames, framed as its stream wants them."""
+    by_framing = defaultdict(list)
+    for chunk in chunks:
+        by_framing[chunk.stream.settings.framing].append(chunk)
+    feeds = {
+        framing: feed(video, [chunk.steps for chunk in alike], alike[0].stream.settings)
+        for framing, alike in by_framing.items()
+    }
+    return (next(feeds[chunk.stream.settings.framing]) for chunk in chunks)
+
+
 def prepare(video: Video, chunks: Sequence[Chunk]) -> Iterator[np.ndarray]:
     """Yields each chunk's prepared steps. A step's flow and mask are computed once, however many chunks hold it."""
     uses = Counter(key for chunk in chunks for key in chunk.keys)
     done: dict[tuple[str | int, ...], np.ndarray] = {}
-    for chunk, frames in zip(chunks, feed(video, [c.steps for c in chunks], chunks[0].stream.settings), strict=True):
+    for chunk, frames in zip(chunks, frames_for(video, chunks), strict=True):
         keys = chunk.keys
         if new := {key: i for i, key in enumerate(keys) if key not in done}:
             rows = list(new.values())

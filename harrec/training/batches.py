@@ -23,10 +23,17 @@ class Example:
 
 class Batches:
     def __init__(
-        self, extractor: Extractor, dataset: Dataset, examples: Sequence[Example], features: int, devices: int
+        self,
+        extractor: Extractor,
+        dataset: Dataset,
+        examples: Sequence[Example],
+        features: int,
+        devices: int,
+        mirror: bool,
     ) -> None:
         settings = extractor.stream.settings
         self._extractor, self._dataset, self._examples, self._features = extractor, dataset, examples, features
+        self._mirror = mirror
         self._labels = dataset.labels[[example.clip for example in examples]]
         self._weights = compute_sample_weight("balanced" if settings.class_weighting else None, self._labels)
         self._size = min(settings.batch_size, len(examples))
@@ -63,7 +70,7 @@ class Batches:
 
         def view(steps: tf.Tensor, draws: tf.Tensor, label: tf.Tensor, weight: tf.Tensor) -> dict[str, tf.Tensor]:
             cut = random_crop(steps, settings, draws[:2])
-            seen = tf.cond((draws[2] < 0.5) & settings.flip, lambda: stream.mirror(cut), lambda: cut)
+            seen = tf.cond((draws[2] < 0.5) & self._mirror, lambda: stream.mirror(cut), lambda: cut)
             return {"inputs": stream.graph.normalize(seen), "draws": draws[3:], "label": label, "weight": weight}
 
         spec = stream.graph.prepared_spec, tf.TensorSpec([None]), tf.TensorSpec([], tf.int32), tf.TensorSpec([])

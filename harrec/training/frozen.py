@@ -1,5 +1,7 @@
 """Fit an I3D stream's class layer on features that are extracted once."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy import special
 from sklearn.linear_model import Ridge
@@ -22,6 +24,10 @@ def fit_frozen(task: Task) -> Outcome:
     settings, labels = stream.settings, dataset.labels
     rows = task.extractor.features(dataset.clips)
     views = np.stack([each.mean(1) for each in rows])
+    if not task.mirror:
+        views = views[:, :1]
+    elif stream.traits.get("symmetric"):
+        views = views.mean(1, keepdims=True)
 
     def fit(clips: np.ndarray) -> Arrays:
         features, targets = views[clips].reshape(-1, views.shape[2]), np.repeat(labels[clips], views.shape[1])
@@ -32,8 +38,13 @@ def fit_frozen(task: Task) -> Outcome:
     scores = np.vstack([linear.scores(fit(kept), views[held, 0]) for kept, held in splits])
     factor, _ = calibrate(scores, labels[validation])
     layer = fit(np.array(fold.train))
-    stream.set_head(Head(layer | {name: np.float32(factor) * layer[name] for name in ("kernel", "bias")}))
-    return task.outcome(validation, special.softmax(factor * scores, 1), lambda clips: [rows[i][0] for i in clips])
+    calibrated = layer | {name: np.float32(factor) * layer[name] for name in ("kernel", "bias")}
+    stream.set_head(Head(calibrated, {"mirrored": task.mirror}))
+
+    def rows_of(clips: Sequence[int]) -> list[np.ndarray]:
+        return [np.concatenate(rows[i]) if stream.symmetric else rows[i][0] for i in clips]
+
+    return task.outcome(validation, special.softmax(factor * scores, 1), rows_of)
 
 
 def fit_discriminant(features: np.ndarray, labels: np.ndarray, classes: int, balanced: bool) -> Arrays:

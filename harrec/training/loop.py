@@ -14,6 +14,7 @@ from harrec import tensorfile
 from harrec.console import say, track
 from harrec.errors import HarrecError
 from harrec.metrics import accuracy
+from harrec.run_record import RUN_FILES
 from harrec.tensorfile import Arrays
 from harrec.training.batches import Batches, Example
 from harrec.training.distribution import from_chief, is_chief, strategy
@@ -44,7 +45,7 @@ def fine_tune(
     """Leaves the best epoch's weights in the stream. Returns that epoch's class layer, and the record of training."""
     stream, path = task.extractor.stream, task.folder / CHECKPOINT
     settings = stream.settings
-    batches = Batches(task.extractor, task.dataset, examples, features, strategy().num_replicas_in_sync)
+    batches = Batches(task.extractor, task.dataset, examples, features, strategy().num_replicas_in_sync, task.mirror)
     updates = math.ceil(batches.count / settings.accumulate)
     trainer = Trainer(stream, forward, (features, len(task.dataset.classes)), dropout)
     progress, best, saved = Progress(), Arrays(), time.monotonic()
@@ -60,7 +61,8 @@ def fine_tune(
     def checkpoint() -> float:
         if is_chief():
             arrays = {name: variable.numpy() for name, variable in trainer.variables().items()}
-            tensorfile.write(path, arrays | tensorfile.under("best", best), dataclasses.asdict(progress))
+            with RUN_FILES.file(path) as draft:
+                tensorfile.write(draft, arrays | tensorfile.under("best", best), dataclasses.asdict(progress))
         return time.monotonic()
 
     while progress.epoch < min(settings.epochs, progress.best_epoch + (settings.patience or settings.epochs)):
@@ -106,11 +108,12 @@ def _end_epoch(task: Task, progress: Progress, loss: float, held_out: tuple[np.n
     if is_best:
         progress.best_epoch = progress.epoch
     if is_chief():
-        writer = tf.summary.create_file_writer(str(task.folder / "logs"))
-        with writer.as_default(progress.epoch):
-            for name, value in figures.items():
-                tf.summary.scalar(name, value)
-        writer.close()
+        with RUN_FILES.folder(task.folder / "logs") as drafts:
+            writer = tf.summary.create_file_writer(str(drafts))
+            with writer.as_default(progress.epoch):
+                for name, value in figures.items():
+                    tf.summary.scalar(name, value)
+            writer.close()
     say(
         f"{task.extractor.stream.name}, split {task.fold.name}, epoch {progress.epoch}: loss {loss:.3f}, "
         f"validation loss {figures['validation_loss']:.3f}, validation top-1 {figures['validation_top1']:.1%}"

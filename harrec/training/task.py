@@ -35,17 +35,20 @@ class Task:
     fold: Fold
     folder: Path  # For this fold's and this stream's checkpoint and logs.
     kept: bool  # Whether this fit is the one that is saved.
+    mirror: bool  # Whether mirrored clips are learnt from too.
 
     def outcome(self, validation: np.ndarray, scores: np.ndarray, rows: Rows, **details: Any) -> Outcome:
         """Scores the test clips. Nothing is fitted or chosen from here on."""
         stream, classes = self.extractor.stream, len(self.dataset.classes)
         test = np.array([stream.classify(features) for features in rows(self.fold.test)]).reshape(-1, classes)
-        references = self._references() if self.kept else []
-        signatures = np.array([stream.embedding(features) for features in rows(references)], np.float32)
-        return Outcome(validation, scores, test, np.array(references, int), signatures, details)
+        known = references(self.dataset, self.fold) if self.kept else []
+        signatures = np.array([stream.embedding(features) for features in rows(known)], np.float32)
+        mirroring = {"mirrored": self.mirror} if self.extractor.stream.can_mirror else {}
+        return Outcome(validation, scores, test, np.array(known, int), signatures, details | mirroring)
 
-    def _references(self) -> list[int]:
-        """A bounded number of each class, spread over the training side."""
-        clips = np.array(sorted(self.fold.train + self.fold.validation))
-        by_class = (clips[self.dataset.labels[clips] == label] for label in range(len(self.dataset.classes)))
-        return [int(i) for each in by_class for i in each[:: max(1, -(-len(each) // REFERENCES_A_CLASS))]]
+
+def references(dataset: Dataset, fold: Fold) -> list[int]:
+    """A bounded number of clips of each class, spread over the training side."""
+    clips = np.array(sorted(fold.train + fold.validation))
+    by_class = (clips[dataset.labels[clips] == label] for label in range(len(dataset.classes)))
+    return [int(i) for each in by_class for i in each[:: max(1, -(-len(each) // REFERENCES_A_CLASS))]]

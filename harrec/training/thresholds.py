@@ -1,5 +1,7 @@
 """Set the thresholds beyond which footage is unknown."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from sklearn.metrics import euclidean_distances
 
@@ -7,12 +9,27 @@ from harrec.novelty import Novelty
 from harrec.training.frozen import feature_scales
 
 DISTANT, DOUBTFUL = 0.98, 0.02  # The quantiles of held-out clips' distances and confidences that are the thresholds.
-MARGIN = 1.25  # On that distance. A few groups understate how far the next one will lie.
-QUIET = 0.6  # Of the activity of a class's quietest training clip.
+MARGIN = 1.2  # On that distance, since the groups at hand understate how far the next one will lie.
+FEW_CLIPS_MARGIN = 3.5  # Over the number of clips, it is added: the fewer there are, the more they understate it.
+QUIET = 0.6  # Of the activity of a class's quietest training clip, once there are many.
+TRUSTED_CLIPS = 40  # With this many validation clips, the least confidence lies halfway between theirs and chance.
+
+
+@dataclass(frozen=True)
+class Drift:
+    """The most that a clip's figures differ between the precision of training and float32, which is exported."""
+
+    signatures: np.ndarray  # The differences of a few clips' signatures, `[clips, D]`.
+    confidence: float
 
 
 def fit_novelty(
-    signatures: np.ndarray, groups: np.ndarray, activities: list[np.ndarray], confidences: np.ndarray, background: int
+    signatures: np.ndarray,
+    groups: np.ndarray,
+    activities: list[np.ndarray],
+    confidences: np.ndarray,
+    background: int,
+    drift: Drift | None,
 ) -> Novelty:
     """Each reference clip is measured against those of other groups, as a new clip would be.
 
@@ -23,12 +40,18 @@ def fit_novelty(
     references = signatures * scale
     groups = groups if len(set(groups)) > 1 else np.arange(len(groups))
     distances = np.where(groups[:, None] == groups, np.inf, euclidean_distances(references)).min(1)
+    farthest = (MARGIN + FEW_CLIPS_MARGIN / len(references)) * np.quantile(distances, DISTANT, method="higher")
+    chance, trust = 1 / len(activities), len(confidences) / (len(confidences) + TRUSTED_CLIPS)
+    least_confidence = chance + trust * (np.quantile(confidences, DOUBTFUL, method="lower") - chance)
+    if drift:
+        farthest += np.linalg.norm(drift.signatures * scale, axis=1).max()
+        least_confidence -= drift.confidence
     arrays = {
         "scale": scale,
         "references": references,
-        "farthest": MARGIN * np.quantile(distances, DISTANT, method="higher"),
-        "least_activity": [QUIET * min(each, default=0) for each in activities],
-        "least_confidence": np.quantile(confidences, DOUBTFUL, method="lower"),
+        "farthest": farthest,
+        "least_activity": [QUIET * min(each, default=0) * len(each) / (len(each) + 1) for each in activities],
+        "least_confidence": least_confidence,
     }
     floats = {name: np.asarray(array, np.float32) for name, array in arrays.items()}
     return Novelty(floats | {"background": np.array(background, np.int32)})
