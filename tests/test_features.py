@@ -1,3 +1,6 @@
+import ast
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -8,6 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import harrec
 from harrec import CCAFusion, EntropySelector
 from harrec.features import contrast
 from harrec.features.classifiers import PRESETS
@@ -48,6 +52,36 @@ def test_equalisation():
 @parametrize_with_checks([CCAFusion(), CCAFusion(fusion="sum", regularization=0), EntropySelector()])
 def test_estimator_checks(estimator, check):
     check(estimator)
+
+
+def test_no_private_name_of_scikit_learn_is_imported():
+    names = [
+        f"{node.module}.{alias.name}"
+        for file in Path(harrec.__file__).parent.rglob("*.py")
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8")))
+        if isinstance(node, ast.ImportFrom)
+        for alias in node.names
+    ]
+    assert "sklearn.base.BaseEstimator" in names
+    assert [name for name in names if name.startswith("sklearn") and "._" in name] == []
+
+
+@pytest.mark.parametrize(
+    ("estimator", "name", "value"),
+    [
+        (CCAFusion, "split", 0),
+        (CCAFusion, "n_components", 0),
+        (CCAFusion, "regularization", 1.5),
+        (CCAFusion, "fusion", "product"),
+        (EntropySelector, "n_iter", 0),
+        (EntropySelector, "bins", 1),
+        (EntropySelector, "cv", 1),
+        (EntropySelector, "margin", -0.1),
+    ],
+)
+def test_a_bad_parameter_is_named(estimator, name, value):
+    with pytest.raises(ValueError, match=f"^{name} =="):
+        estimator(**{name: value}).fit(two_views(20), np.arange(20) % 2)
 
 
 def test_cca_matches_scikit_learn():

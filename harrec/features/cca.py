@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from scipy import linalg
-from sklearn.base import BaseEstimator, TransformerMixin, _fit_context
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 RANK_TOLERANCE = 1e-6  # Directions with less than this share of the largest variance are dropped, as in ccaFuse.
@@ -24,13 +24,6 @@ class CCAFusion(TransformerMixin, BaseEstimator):
     After `fit`: `correlations_`, descending, and `mean_` and `projection_`; the result is `(X - mean_) @ projection_`.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "split": [Interval(Integral, 1, None, closed="left"), None],
-        "n_components": [Interval(Integral, 1, None, closed="left"), None],
-        "regularization": [Interval(Real, 0, 1, closed="both")],
-        "fusion": [StrOptions({"concat", "sum"})],
-    }
-
     def __init__(
         self,
         split: int | None = None,
@@ -43,8 +36,8 @@ class CCAFusion(TransformerMixin, BaseEstimator):
         self.regularization = regularization
         self.fusion = fusion
 
-    @_fit_context(prefer_skip_nested_validation=True)
     def fit(self, X: Any, y: Any = None) -> "CCAFusion":
+        self._check_parameters()
         X = validate_data(self, X, dtype=[np.float64, np.float32], ensure_min_samples=2, ensure_min_features=2)
         split = self.split or X.shape[1] // 2
         if split >= X.shape[1]:
@@ -75,6 +68,15 @@ class CCAFusion(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         X = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
         return np.vstack([block @ self.projection_ for block in self._centred_blocks(X)])
+
+    def _check_parameters(self) -> None:
+        if self.split is not None:
+            check_scalar(self.split, "split", Integral, min_val=1)
+        if self.n_components is not None:
+            check_scalar(self.n_components, "n_components", Integral, min_val=1)
+        check_scalar(self.regularization, "regularization", Real, min_val=0, max_val=1)
+        if self.fusion not in ("concat", "sum"):
+            raise ValueError(f"fusion == {self.fusion!r}, must be 'concat' or 'sum'.")
 
     def _centred_blocks(self, X: np.ndarray) -> Iterator[np.ndarray]:
         return (X[start : start + BLOCK] - self.mean_ for start in range(0, len(X), BLOCK))

@@ -1,13 +1,13 @@
 """Paper 2's selection of features by Shannon entropy, with Fine KNN as the fitness."""
 
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from scipy import stats
-from sklearn.base import BaseEstimator, _fit_context
+from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils._param_validation import Interval
+from sklearn.utils import check_scalar
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -27,14 +27,6 @@ class EntropySelector(SelectorMixin, BaseEstimator):
     After `fit`: `entropies_`, `thresholds_` and their `scores_`, and the chosen `threshold_`.
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        "n_iter": [Interval(Integral, 1, None, closed="left")],
-        "bins": [Interval(Integral, 2, None, closed="left")],
-        "cv": [Interval(Integral, 2, None, closed="left")],
-        "margin": [Interval(Real, 0, 1, closed="both")],
-        "random_state": [Interval(Integral, 0, None, closed="left")],
-    }
-
     def __init__(
         self, n_iter: int = 20, bins: int = 32, cv: int = 5, margin: float = 0.0, random_state: int = 0
     ) -> None:
@@ -44,8 +36,8 @@ class EntropySelector(SelectorMixin, BaseEstimator):
         self.margin = margin
         self.random_state = random_state
 
-    @_fit_context(prefer_skip_nested_validation=True)
     def fit(self, X: Any, y: Any, groups: Any = None) -> "EntropySelector":
+        self._check_parameters()
         X, y = validate_data(self, X, y, dtype=[np.float64, np.float32], ensure_min_samples=2)
         check_classification_targets(y)
         labels = np.unique(y, return_inverse=True)[1]
@@ -59,6 +51,13 @@ class EntropySelector(SelectorMixin, BaseEstimator):
         self.scores_ = _nested_accuracies(ranked, labels, self.parts_, sizes[::-1])[::-1]
         self.threshold_ = self.thresholds_[np.argmax(self.scores_ >= self.scores_.max() - self.margin)]
         return self
+
+    def _check_parameters(self) -> None:
+        check_scalar(self.n_iter, "n_iter", Integral, min_val=1)
+        check_scalar(self.bins, "bins", Integral, min_val=2)
+        check_scalar(self.cv, "cv", Integral, min_val=2)
+        check_scalar(self.margin, "margin", Real, min_val=0, max_val=1)
+        check_scalar(self.random_state, "random_state", Integral, min_val=0)
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self)
