@@ -3,7 +3,14 @@
 from typing import Any
 
 import numpy as np
-from scipy import stats
+from scipy import optimize, stats
+
+TAIL = 0.025  # Each end of a 95% interval may miss this often.
+# A test without errors cannot show how bad a group may be. One that it missed is taken to keep this share of the
+# accuracy, unless a group that it holds does worse.
+UNSEEN_GROUP_KEEPS = 0.4
+EXTRA_FREEDOM = 4  # Added to Student's degrees of freedom, so that one or two groups still give an interval.
+ENOUGH_GROUPS = 5
 
 
 def accuracy(scores: np.ndarray, labels: np.ndarray) -> float:
@@ -51,21 +58,60 @@ def describe_confusion(confusion: np.ndarray) -> dict[str, Any]:
 
 
 def interval(correct: np.ndarray, groups: np.ndarray, weights: np.ndarray) -> list[float]:
-    """A 95% interval for an accuracy whose errors cluster in groups (Korn and Graubard, 1998).
+    """A 95% interval, `[low, high]` in 0..1, for an accuracy whose errors cluster in groups.
 
-    It is the exact binomial interval at an effective number of clips, which comes from the variance between groups.
-    With no errors or one group there is no such variance, and each group counts as one clip.
+    Each argument has one entry a clip: whether it was answered rightly, its group, and its weight in the accuracy.
+
+    Each end is the further of two: the exact binomial one, for unrelated clips, and that of empirical likelihood over
+    whole groups (Owen, 1988). Putting an error right never lowers either end, and the last error is like any other.
     """
-    mean, group = _mean(correct, weights), np.unique(groups, return_inverse=True)[1]
-    count = effective = group.max() + 1
-    if count > 1 and 0 < mean < 1:
-        variance = np.square(np.bincount(group, weights * (correct - mean))).sum() * count / (count - 1)
-        shrink = (stats.t.ppf(0.975, len(correct) - 1) / stats.t.ppf(0.975, count - 1)) ** 2
-        effective = max(count, min(mean * (1 - mean) / max(variance, 1e-12), len(correct)) * shrink)
-    hits, misses = effective * mean, effective * (1 - mean)
-    low = stats.beta.ppf(0.025, hits, misses + 1) if mean > 0 else 0
-    high = stats.beta.ppf(0.975, hits + 1, misses) if mean < 1 else 1
-    return [float(low), float(high)]
+    group, weights = np.unique(groups, return_inverse=True)[1], weights / weights.sum()
+    return [_lower_end(correct, group, weights), 1 - _lower_end(~correct, group, weights)]
+
+
+def few_groups_caveat(groups: np.ndarray) -> str | None:
+    """A sentence for when the test clips' `groups` are too few, or too uneven, to trust `interval`. Else None."""
+    sizes = np.unique(groups, return_counts=True)[1]
+    if len(sizes) == 1:
+        fact = "All test clips come from one group or recording"
+    elif len(sizes) < ENOUGH_GROUPS:
+        fact = f"The test clips come from only {len(sizes)} groups or recordings"
+    elif round(sizes.sum() ** 2 / np.square(sizes).sum()) < ENOUGH_GROUPS:
+        fact = f"Most test clips come from a few of the {len(sizes)} groups or recordings"
+    else:
+        return None
+    return (
+        f"{fact}, so the 95% interval says little about other people or places. "
+        f"Test on at least {ENOUGH_GROUPS} groups of similar size."
+    )
+
+
+def _lower_end(correct: np.ndarray, group: np.ndarray, weights: np.ndarray) -> float:
+    if not correct.any():
+        return 0.0
+    mean, clips = _mean(correct, weights), 1 / np.sum(weights**2)
+    by_clips = stats.beta.ppf(TAIL, clips * mean, clips * (1 - mean) + 1)
+    shares = np.bincount(group, weights)
+    by_groups = _lowest_plausible_mean(
+        np.bincount(group, weights * correct) / shares, shares, UNSEEN_GROUP_KEEPS * mean
+    )
+    return float(min(by_clips, by_groups))
+
+
+def _lowest_plausible_mean(accuracies: np.ndarray, shares: np.ndarray, unseen: float) -> float:
+    """The lowest mean that a plausible change of the groups' `shares` gives, if one more group scores `unseen`.
+
+    It solves the dual problem, whose one variable is a pivot that lies below every group's accuracy.
+    """
+    count = 1 / np.sum(shares**2)  # Uneven groups count as fewer.
+    discount = np.exp(-(stats.t.ppf(TAIL, count - 1 + EXTRA_FREEDOM) ** 2) / (2 * count))
+    worst = min(accuracies.min(), unseen)
+
+    def negated_mean(log_gap: float) -> float:
+        pivot = worst - np.exp(log_gap)
+        return -(pivot + discount * np.exp(shares @ np.log(accuracies - pivot)))
+
+    return -optimize.minimize_scalar(negated_mean, bounds=(-25, 10), method="bounded").fun
 
 
 def paired_p_value(first: np.ndarray, second: np.ndarray, groups: np.ndarray) -> float:

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import special
+from scipy import special, stats
 
+from benchmarks.intervals import simulate
 from harrec import metrics
 from harrec.fusion import fuse, fusion_weights
 from harrec.recognizer import Prediction
@@ -45,14 +46,50 @@ def test_parts_are_averaged_not_pooled():
     assert figures["parts"]["a"]["top1"] == 1
 
 
-def test_the_interval_covers_the_truth_when_errors_cluster():
-    random, groups, covered = np.random.default_rng(0), np.arange(200) // 20, 0
-    for _ in range(300):
-        hits = random.random(200) < random.beta(4, 1, 10)[groups]
-        low, high = metrics.interval(hits, groups, np.full(200, 1 / 200))
-        covered += low <= 0.8 <= high
-    assert 0.92 <= covered / 300 < 1
-    assert metrics.interval(np.ones(200, bool), groups, np.full(200, 1 / 200))[0] < 0.9
+def interval_of(errors, sizes):
+    """The interval when groups of these sizes hold these numbers of errors."""
+    correct = np.concatenate([np.arange(size) >= wrong for wrong, size in zip(errors, sizes, strict=True)])
+    return np.array(metrics.interval(correct, np.repeat(np.arange(len(sizes)), sizes), np.ones(len(correct))))
+
+
+@pytest.mark.parametrize(
+    ("groups", "sizes", "accuracy", "correlation", "widest"),
+    [(10, (20, 20), 0.8, 0.2, 0.35), (6, (10, 10), 0.95, 0.3, 0.35), (30, (2, 40), 0.99, 0.1, 0.1)],
+)
+def test_the_interval_covers_the_truth_when_errors_cluster(groups, sizes, accuracy, correlation, widest):
+    coverage, width = simulate(groups, sizes, accuracy, correlation, trials=200)
+    assert coverage >= 0.93
+    assert width < widest
+
+
+def test_the_last_error_is_like_any_other():
+    two, one, none = (interval_of([wrong, 0, 0, 0, 0, 0], [10] * 6)[0] for wrong in (2, 1, 0))
+    assert 0.7 < two < one < none < 0.85
+    assert none - one == pytest.approx(one - two, abs=0.005)
+    assert 0.3 < interval_of([0], [15])[0] < 0.6
+
+
+@given(st.lists(st.tuples(st.integers(0, 30), st.integers(0, 30)).filter(any), min_size=1, max_size=8))
+def test_putting_an_error_right_lowers_neither_end(groups):
+    errors, hits = np.transpose(groups)
+    sizes = errors + hits
+    before = interval_of(errors, sizes)
+    assert 0 <= before[0] <= hits.sum() / sizes.sum() <= before[1] <= 1
+    for fixed in np.eye(len(sizes), dtype=int)[errors > 0]:
+        assert np.all(interval_of(errors - fixed, sizes) >= before - 1e-6)
+
+
+def test_unrelated_clips_get_the_exact_binomial_interval():
+    exact = stats.binomtest(90, 100).proportion_ci()
+    np.testing.assert_allclose(interval_of([1] * 10 + [0] * 90, [1] * 100), exact)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "words"), [([15], "one group"), ([9] * 4, "only 4 groups"), ([90] + [1] * 9, "a few of the 10")]
+)
+def test_too_few_groups_are_said_in_words(sizes, words):
+    assert words in metrics.few_groups_caveat(np.repeat(np.arange(len(sizes)), sizes))
+    assert metrics.few_groups_caveat(np.repeat(np.arange(5), [9, 10, 10, 11, 12])) is None
 
 
 def test_paired_test():
