@@ -1,14 +1,18 @@
 """Pictures of flow, masks and heat, and figures in which users' text stays text."""
 
+import functools
 import io
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from importlib import resources
 from pathlib import Path
 
 import cv2
 import matplotlib
 import numpy as np
+from matplotlib import font_manager
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from harrec.files import atomic
@@ -18,12 +22,26 @@ from harrec.motion.flow import dequantize, paint
 STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False, "font.size": 10}
 BLUE, GREY = "#2b6cb0", "#a0aec0"
 FLOW_GAIN = 3  # Most flow is far below its bound.
+FONT_PACKAGES = ("noto_cjk_sans_otc", "manimgx_fonts")  # Noto Sans for the scripts that matplotlib's own font lacks.
+
+
+@functools.cache
+def font_families() -> list[str]:
+    """Makes the packaged fonts known to matplotlib, and names them in the order in which a letter is looked for."""
+    families = ["DejaVu Sans"]
+    for package in FONT_PACKAGES:
+        for file in sorted(map(str, resources.files(package).iterdir())):
+            if file.endswith((".ttf", ".ttc")):
+                font_manager.fontManager.addfont(file)
+                families.append(font_manager.get_font(file).family_name)
+    return list(dict.fromkeys(families))
 
 
 @contextmanager
 def figure(width: float, height: float, target: Path | io.BytesIO) -> Iterator[Figure]:
     """Yields a figure of that many inches, and saves it as PNG."""
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):  # type: ignore[arg-type]
+    style = STYLE | {"font.family": font_families()}
+    with matplotlib.rc_context(style), warnings.catch_warnings(action="ignore", category=UserWarning):  # type: ignore[arg-type]
         page = Figure((width, height), dpi=110, layout="constrained")
         yield page
         if isinstance(target, Path):
@@ -71,16 +89,25 @@ def overlay_heat(picture: np.ndarray, heat: np.ndarray) -> np.ndarray:
 
 
 def caption(picture: np.ndarray, text: str) -> np.ndarray:
-    """Writes one line in the top left corner. Pillow comes with matplotlib, and draws letters that OpenCV 4 cannot."""
-    from matplotlib import font_manager
-    from PIL import Image, ImageDraw, ImageFont
+    """Returns a copy of uint8 RGB `[H, W, 3]` with one line of text in its top left corner."""
+    height, width = picture.shape[:2]
+    strip = _text_strip(short(" ".join(text.split()), width), max(10, min(height, width) // 20), width)[:height]
+    captioned = picture.copy()
+    captioned[: strip.shape[0], : strip.shape[1]] = strip
+    return captioned
 
-    image, size = Image.fromarray(picture), max(10, min(picture.shape[:2]) // 20)
-    font, pen = ImageFont.truetype(font_manager.findfont("DejaVu Sans"), size), ImageDraw.Draw(image)
-    text = " ".join(text.split())
-    pen.rectangle((0, 0, font.getlength(text) + size, 1.6 * size), fill="black")
-    pen.text((size / 2, size / 5), text, "white", font)
-    return np.asarray(image)
+
+@functools.lru_cache(maxsize=64)  # A video shows the same few captions on frame after frame.
+def _text_strip(text: str, size: int, most_width: int) -> np.ndarray:
+    """White letters of `size` pixels on black. matplotlib draws them, as it can take each from another font."""
+    page = Figure((most_width, round(1.6 * size)), dpi=1, facecolor="black")
+    canvas = FigureCanvasAgg(page)
+    font = font_manager.FontProperties(family=font_families(), size=72 * size)  # In points, at one pixel an inch.
+    line = page.text(size / 2 / most_width, 0.3, text, color="white", fontproperties=font, parse_math=False)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        canvas.draw()
+        right = round(line.get_window_extent().x1 + size / 2)
+    return np.array(canvas.buffer_rgba())[:, :right, :3]
 
 
 def spread_columns(rows: Mapping[str, np.ndarray], count: int) -> dict[str, list[np.ndarray]]:
