@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from harrec.tensorfile import Arrays
 
-REASONS = ("the background class", "too little movement", "unlike the training clips", "no class is likely enough")
+REASONS = ("the background class", "unlike the training clips", "too little movement", "no class is likely enough")
 
 
 class Novelty(tf.Module):
@@ -25,5 +25,5 @@ class Novelty(tf.Module):
         is_idle = activity < tf.gather(self.fitted["least_activity"], label)
         is_far = self.distance(signature) > self.fitted["farthest"]
         is_doubtful = tf.reduce_max(probabilities) < self.fitted["least_confidence"]
-        holding = tf.stack([is_background, is_idle, is_far, is_doubtful, True])
+        holding = tf.stack([is_background, is_far, is_idle, is_doubtful, True])
         return tf.gather([*REASONS, ""], tf.where(holding)[0, 0])

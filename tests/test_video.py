@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from harrec.errors import HarrecError, VideoError
-from harrec.video import container, reader
+from harrec.video import container
 from harrec.video.reader import ArrayVideo, FileVideo
 from tests.making import scene, serving, texture, write
 
@@ -85,15 +85,7 @@ def test_variable_rate_with_a_late_start(tmp_path):
 def test_a_segment_has_the_frames_that_reading_in_order_gives(tmp_path, name):
     path = write(tmp_path / name, numbered(400), **KINDS[name] | {"options": {"g": "60", "bf": "2"}})
     assert numbers(FileVideo(path, 10, 11)) == list(range(250, 275))
-    with pytest.raises(VideoError, match="before 30 s"):
-        FileVideo(path, 10, 30)
-
-
-def test_a_long_video_is_not_held_in_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(reader, "KEPT_BYTES", 10_000)
-    video = FileVideo(write(tmp_path / "a.mp4", numbered(50)))
-    assert video._kept is None
-    assert numbers(video) == list(range(50))
+    assert numbers(FileVideo(path, 15, 30)) == list(range(375, 400))
 
 
 @pytest.mark.parametrize(

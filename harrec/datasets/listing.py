@@ -9,6 +9,7 @@ from harrec.errors import HarrecError
 from harrec.settings import Settings
 from harrec.video.container import VIDEO_SUFFIXES
 from harrec.video.images import is_numbered_image, natural_order
+from harrec.video.tiff import is_stack
 
 
 @dataclass
@@ -30,7 +31,7 @@ def visible(folder: Path) -> list[Path]:
 
 
 def is_video(path: Path) -> bool:
-    return path.suffix.lower() in VIDEO_SUFFIXES and not path.is_dir()
+    return (path.suffix.lower() in VIDEO_SUFFIXES or is_stack(path)) and not path.is_dir()
 
 
 def find_clips(folder: Path, strays: list[Path] | None = None, _above: tuple[Path, ...] = ()) -> Iterator[Path]:

@@ -6,9 +6,11 @@ from pathlib import Path
 import av
 
 from harrec.errors import VideoError
+from harrec.video import decoding
 from harrec.video.container import REMEDY, open_video
+from harrec.video.tiff import TIFF_SUFFIXES, is_tiff, read_pages
 
-IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
+IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".webp", *TIFF_SUFFIXES})
 IMAGE_FPS = 25.0
 
 
@@ -28,8 +30,11 @@ def numbered_images(folder: Path) -> list[Path]:
 
 
 def read_image(path: Path) -> av.VideoFrame:
+    if is_tiff(path):
+        (page,) = read_pages(path, [0])
+        return page
     with open_video(path) as (container, stream):
         stream.codec_context.options |= {"err_detect": "explode"}
         for frame in container.decode(stream):
-            return frame
+            return decoding.checked(path, frame)
     raise VideoError(f"{path}: the image is damaged. {REMEDY}")

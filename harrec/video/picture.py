@@ -3,17 +3,61 @@
 import av
 import numpy as np
 from av.sidedata.sidedata import SideDataContainer, Type
+from av.video.reformatter import ColorPrimaries, ColorTrc, Interpolation, VideoReformatter
+from PIL import Image
+
+Size = tuple[int, int]  # Height and width, upright.
+
+HDR_CURVES = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+# FFmpeg widens the bilinear kernel when it shrinks a picture, as `tf.image.resize(antialias=True)` does.
+SCALING = Interpolation.BILINEAR | Interpolation.FULL_CHR_H_INT | Interpolation.ACCURATE_RND
 
 
-def to_rgb(frame: av.VideoFrame) -> np.ndarray:
-    """Gives upright uint8 RGB `[H, W, 3]`: rotation and mirroring applied, and one field of an interlaced frame."""
-    picture = frame.to_ndarray(format="rgb24")
-    if frame.interlaced_frame:
-        picture = picture[np.arange(frame.height) // 2 * 2]
-    a, b, c, d = _display_matrix(frame)
-    if is_sideways(frame):
-        picture, a, d = picture.transpose(1, 0, 2), c, b
-    return np.ascontiguousarray(picture[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1])
+class Converter:
+    """Turns a video's frames into pictures. It keeps FFmpeg's tables between frames, so it serves one thread."""
+
+    def __init__(self, size: Size | None = None) -> None:
+        self._size, self._reformatter = size, VideoReformatter()
+
+    def __call__(self, frame: av.VideoFrame) -> np.ndarray:
+        """Gives upright uint8 RGB `[H, W, 3]`, with one field of an interlaced frame.
+
+        The picture has the converter's size only if FFmpeg could scale it while converting its colours.
+        """
+        picture = self._to_rgb(frame)
+        if frame.interlaced_frame:
+            picture = picture[np.arange(frame.height) // 2 * 2]
+        a, b, c, d = _display_matrix(frame)
+        if is_sideways(frame):
+            picture, a, d = picture.transpose(1, 0, 2), c, b
+        return np.ascontiguousarray(picture[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1])
+
+    def _to_rgb(self, frame: av.VideoFrame) -> np.ndarray:
+        height, width = frame.height, frame.width
+        if self._size and not frame.interlaced_frame:  # Scaling would blend the two fields.
+            height, width = self._size[::-1] if is_sideways(frame) else self._size
+        is_scaled, is_hdr = (height, width) != (frame.height, frame.width), frame.color_trc in HDR_CURVES
+        return self._reformatter.reformat(
+            frame,
+            width,
+            height,
+            "rgb24",
+            interpolation=SCALING if is_scaled else None,
+            dst_color_trc=ColorTrc.BT709 if is_hdr else None,
+            dst_color_primaries=ColorPrimaries.BT709 if is_hdr else None,
+            threads=1,
+        ).to_ndarray()
+
+
+def resized(picture: np.ndarray, size: Size) -> np.ndarray:
+    """Scales uint8 RGB `[H, W, 3]` with the kernel of `tf.image.resize(antialias=True)`."""
+    if picture.shape[:2] == size:
+        return picture
+    return np.array(Image.fromarray(picture).resize(size[::-1], Image.Resampling.BILINEAR))
+
+
+def upright_size(frame: av.VideoFrame) -> Size:
+    return (frame.width, frame.height) if is_sideways(frame) else (frame.height, frame.width)
 
 
 def is_sideways(frame: av.VideoFrame) -> bool:

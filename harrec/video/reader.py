@@ -1,25 +1,21 @@
-"""The one video reader. It knows the time of every frame that really decodes, and fetches frames by index."""
+"""The one video reader. It knows the time of every frame, and fetches frames by index."""
 
 import abc
-import array
+import itertools
+import math
+import numbers
+import os
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
-import av
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from harrec.errors import HarrecError, VideoError
-from harrec.video.container import REMEDY, frame_rate, open_video
-from harrec.video.decoding import decode
-from harrec.video.images import IMAGE_FPS, numbered_images, read_image
-from harrec.video.picture import is_sideways, to_rgb
+from harrec.video.picture import Converter, Size, resized
+from harrec.video.recording import MAX_SECONDS as MAX_SECONDS
+from harrec.video.recording import Recording, open_recording
 
-KEPT_BYTES = 96 << 20  # A clip that decodes to less stays in memory. A longer one is decoded again when it is read.
-ROUNDING = 0.0015  # Matroska rounds times to milliseconds.
-MIN_SIDE = 8
-MAX_SECONDS = 7 * 24 * 3600
+MAX_READ_BYTES = 4 << 30  # The largest array that `read_video` makes.
 
 
 class Video(abc.ABC):
@@ -30,16 +26,36 @@ class Video(abc.ABC):
     height: int
     width: int
     stretch: float = 1.0  # A pixel's width over its height.
+    origin: float = 0.0  # The player's time of the first frame, in seconds.
 
     @abc.abstractmethod
-    def _pictures(self, indices: Iterable[int]) -> Iterator[np.ndarray]: ...
+    def _pictures(self, indices: Iterable[int], size: Size | None) -> Iterator[np.ndarray]:
+        """Yields upright RGB for rising indices: at `size` where that is cheap, or else at any size."""
 
-    def frames(self, indices: Iterable[int], square_pixels: bool = False) -> Iterator[np.ndarray]:
-        """Yields upright uint8 RGB `[H, W, 3]`, all of the first frame's size, for indices that never go back."""
+    def frames(
+        self, indices: Iterable[int], square_pixels: bool = False, size: Size | None = None
+    ) -> Iterator[np.ndarray]:
+        """Yields upright uint8 RGB `[H, W, 3]`, all of one size. A repeated index gives the same array again.
+
+        Args:
+            indices: Positions in `times`, which never go back.
+            square_pixels: Whether to stretch the width as a player does. It has no effect with `size`.
+            size: The height and width to scale to, with anti-aliasing. By default those of the first frame.
+        """
         width = max(1, round(self.width * self.stretch)) if square_pixels else self.width
-        for picture in self._pictures(indices):
-            same = picture.shape[:2] == (self.height, width)
-            yield picture if same else cv2.resize(picture, (width, self.height), interpolation=cv2.INTER_AREA)
+        to_fetch, to_yield = itertools.tee(self._counted(indices))
+        pictures = self._pictures((index for index, _ in to_fetch), size)
+        for picture, (_, repeats) in zip(pictures, to_yield, strict=True):
+            yield from itertools.repeat(resized(picture, size or (self.height, width)), repeats)
+
+    def _counted(self, indices: Iterable[int]) -> Iterator[tuple[int, int]]:
+        """Yields each index once, with the number of its repeats."""
+        last = -1
+        for index, repeats in itertools.groupby(indices):
+            if not last < index < len(self.times):
+                raise IndexError(f"Frame {index} is out of order, or not among the {len(self.times)} frames.")
+            last = int(index)
+            yield last, len(list(repeats))
 
 
 class ArrayVideo(Video):
@@ -55,75 +71,83 @@ class ArrayVideo(Video):
         self.times, self.duration = np.arange(len(frames)) / fps, len(frames) / fps
         self.height, self.width = frames.shape[1:3]
 
-    def _pictures(self, indices: Iterable[int]) -> Iterator[np.ndarray]:
+    def _pictures(self, indices: Iterable[int], size: Size | None) -> Iterator[np.ndarray]:
         return (self._frames[i] for i in indices)
 
 
 class FileVideo(Video):
-    """A file or a folder of numbered images, from `start` to `end` seconds. Opening decodes it, to prove it whole."""
+    """The frames of a recording that begin in `[start, end)`, in seconds on the player's clock.
 
-    def __init__(self, path: Path, start: float | None = None, end: float | None = None) -> None:
-        self.path, self._start, self._end = path, start or 0.0, np.inf if end is None else end
-        self._kept: list[av.VideoFrame] | None = []
-        times, size, last_duration = array.array("d"), 0, 0.0
-        for time, frame in self._decode():
-            if not times:
-                self._measure(frame)
-            times.append(time)
-            last_duration = float((frame.duration or 0) * (frame.time_base or 0))
-            size += sum(plane.buffer_size for plane in frame.planes)
-            if self._kept is not None and size <= KEPT_BYTES:
-                self._kept.append(frame)
-            else:
-                self._kept = None
-        if not times:
-            raise VideoError(f"{path}: it has no frame from {self._start:g} s on. Check the start and end.")
-        if times[-1] + max(last_duration, self._step) + 1 < self._end < np.inf:
-            raise VideoError(f"{path}: it ends at {times[-1]:.1f} s, before {self._end:g} s. Check the end.")
-        self.times = np.array(times) - times[0]
-        even = np.arange(len(times)) * self._step
-        if np.abs(self.times - even).max() <= ROUNDING:
-            self.times, last_duration = even, self._step
-        self.duration = float(self.times[-1] + (last_duration or self._step))
-        if self.duration > MAX_SECONDS:
-            raise VideoError(f"{path}: its timestamps span more than the limit of a week. {REMEDY}")
+    None leaves a side open, and an `end` past the recording's is cut to it. No frame is decoded until it is asked for,
+    and none is kept. A path is indexed first, so give a `Recording` when taking several spans from one file.
+    """
 
-    def _measure(self, frame: av.VideoFrame) -> None:
-        self.height, self.width = frame.height, frame.width
-        if is_sideways(frame):
-            self.height, self.width, self.stretch = self.width, self.height, 1 / self.stretch
-        if min(self.height, self.width) < MIN_SIDE:
-            raise VideoError(f"{self.path}: {self.width}x{self.height} pixels are too few to show an action. {REMEDY}")
-
-    def _decode(self) -> Iterator[tuple[float, av.VideoFrame]]:
-        start, end = self._start - ROUNDING, self._end - ROUNDING
-        if self.path.is_dir():
-            self._step = 1 / IMAGE_FPS
-            images = numbered_images(self.path)
-            if not images:
-                raise VideoError(f"{self.path}: the folder holds no numbered images. {REMEDY}")
-            yield from (
-                (i * self._step, read_image(image)) for i, image in enumerate(images) if start <= i * self._step < end
+    def __init__(
+        self, source: str | os.PathLike[str] | Recording, start: float | None = None, end: float | None = None
+    ) -> None:
+        recording = source if isinstance(source, Recording) else open_recording(source)
+        self.recording, self.path = recording, recording.path
+        self.height, self.width, self.stretch = recording.height, recording.width, recording.stretch
+        self._span = span = recording.frames_between(start, end)
+        if not span:
+            until = "on" if end is None else f"to {end:g} s"
+            raise VideoError(
+                f"{self.path}: it has no frame from {start or 0:g} s {until}. Its picture runs from "
+                f"{recording.times[0]:g} to {recording.end:g} s. Check the start and end."
             )
-            return
-        with open_video(self.path) as (container, stream):
-            self._step = 1 / frame_rate(stream)
-            if not hasattr(self, "height"):
-                self.stretch = float(np.clip(float(stream.sample_aspect_ratio or 1), 0.25, 4))
-            for time, frame in decode(self.path, container, stream, self._start):
-                if time >= end:
-                    return
-                if time >= start:
-                    yield time, frame
+        self.origin, step = float(recording.times[span.start]), 1 / recording.fps
+        self.times = recording.times[span.start : span.stop] - self.origin
+        last_ends = recording.times[span.stop] if span.stop < len(recording.times) else recording.end
+        if end is not None:  # A frame that stays on the screen for long does not lengthen the span.
+            last_ends = min(last_ends, max(end, self.origin + self.times[-1] + step))
+        self.duration = float(last_ends - self.origin) or step
+        even = np.arange(len(span) + 1) * step
+        if np.abs(self.times - even[:-1]).max() <= recording.rounding:  # The container's rounding is undone.
+            self.times = even[:-1]
+            if self.duration < even[-1] + step:
+                self.duration = float(even[-1])
 
-    def _pictures(self, indices: Iterable[int]) -> Iterator[np.ndarray]:
-        frames = (frame for _, frame in self._decode()) if self._kept is None else iter(self._kept)
-        position, picture = -1, np.empty(0)
-        for index in indices:
-            while position < index:
-                position, frame = position + 1, next(frames, None)
-                if frame is None:
-                    raise VideoError(f"{self.path}: the file changed while it was read. Try again.")
-                if position == index:
-                    picture = to_rgb(frame)
-            yield picture
+    def _pictures(self, indices: Iterable[int], size: Size | None) -> Iterator[np.ndarray]:
+        return map(Converter(size), self.recording.decode(self._span[i] for i in indices))
+
+
+def read_video(
+    path: str | os.PathLike[str], start: float | None = None, end: float | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Reads the frames that begin in `[start, end)`, exactly as training and prediction see them.
+
+    Args:
+        path: A video file, a TIFF stack or a folder of numbered images.
+        start: Seconds on the player's clock, or None for the beginning.
+        end: Seconds on the player's clock, or None for the end. An end past the video's is cut to it.
+
+    Returns:
+        `(frames, times)`: upright uint8 RGB `[T, H, W, 3]`, and float64 `[T]` seconds on the player's clock.
+
+    Raises:
+        HarrecError: If the video cannot be read, or the span holds no frame or more than 4 GiB of them.
+
+    Example:
+        >>> frames, times = harrec.read_video("match.mp4", start=60, end=62)
+        >>> frames.shape, float(times[0])
+        ((50, 720, 1280, 3), 60.0)
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise HarrecError(f"path must name a video file or a folder of images, and cannot be a {type(path).__name__}.")
+    for name, seconds in (("start", start), ("end", end)):
+        if seconds is not None and not (isinstance(seconds, numbers.Real) and float(seconds) >= 0):
+            raise HarrecError(f"{name} must be a number of seconds from 0 up, or None, not {seconds!r}.")
+    if start is not None and end is not None and end <= start:
+        raise HarrecError(f"end ({end} s) must come after start ({start} s).")
+    video = FileVideo(path, start, end)
+    shape = (len(video.times), video.height, video.width, 3)
+    if math.prod(shape) > MAX_READ_BYTES:
+        fitting = video.duration * MAX_READ_BYTES / math.prod(shape)
+        raise HarrecError(
+            f"{path}: these {shape[0]} frames take {math.prod(shape) / 2**30:.1f} GiB, past the limit of "
+            f"{MAX_READ_BYTES >> 30} GiB. Use start and end to read less than {fitting:.1f} s at a time."
+        )
+    frames = np.empty(shape, np.uint8)
+    for index, picture in enumerate(video.frames(range(len(frames)))):
+        frames[index] = picture
+    return frames, video.origin + video.times

@@ -1,6 +1,5 @@
 """Frames as they happen, from a camera, a stream URL, or a file played at its own pace."""
 
-import itertools
 import re
 import sys
 import threading
@@ -10,18 +9,23 @@ from pathlib import Path
 
 import av
 import numpy as np
+from av.container import InputContainer
 
 from harrec.errors import VideoError
-from harrec.video.container import ANY_METADATA, open_video, video_stream
-from harrec.video.decoding import decode, with_times
-from harrec.video.picture import is_sideways, to_rgb
+from harrec.video.clock import LEAP_SECONDS
+from harrec.video.container import ANY_METADATA, frame_rate, video_stream
+from harrec.video.picture import Converter, Size, upright_size
 from harrec.video.reader import Video
+from harrec.video.recording import open_recording
 
 Timed = tuple[float, av.VideoFrame]
 
 TIMEOUT = 10.0  # Seconds of silence after which a stream has failed.
 NETWORK = "http,https,tcp,tls,udp,rtp,srtp,rtmp,rtmps,srt,crypto"
 CAMERAS = {"linux": ("v4l2", "/dev/video{}"), "darwin": ("avfoundation", "{}:none")}
+# MJPEG over HTTP carries no times, and FFmpeg would invent 25 frames a second.
+WITHOUT_CLOCK = ("mpjpeg", "mjpeg", "jpeg_pipe")
+POLL_SECONDS = 0.005  # How long to wait before asking a camera again for a frame that was not ready.
 
 
 class RecentFrames(Video):
@@ -31,48 +35,63 @@ class RecentFrames(Video):
         self._frames = [frame for _, frame in frames]
         self.times = np.array([time for time, _ in frames]) - frames[0][0]
         self.duration = float(self.times[-1] * len(frames) / max(len(frames) - 1, 1)) or 1 / 25
-        first = self._frames[0]
-        self.height, self.width = (first.width, first.height) if is_sideways(first) else (first.height, first.width)
+        self.height, self.width = upright_size(self._frames[0])
 
-    def _pictures(self, indices: Iterable[int]) -> Iterator[np.ndarray]:
-        return (to_rgb(self._frames[i]) for i in indices)
+    def _pictures(self, indices: Iterable[int], size: Size | None) -> Iterator[np.ndarray]:
+        return map(Converter(size), (self._frames[i] for i in indices))
 
 
 def live_frames(source: str, stop: threading.Event) -> Iterator[Timed]:
-    """Ends with the source, or when `stop` is set."""
-    if re.match(r"\w\w+://", source):
-        frames = _remote(source, re.sub(r"//[^/]*@|\?.*", lambda m: "//" * (m[0][0] == "/"), source), None)
-    elif re.fullmatch(r"(/dev/video)?\d+", source) and not Path(source).is_file():
-        if sys.platform not in CAMERAS:
-            raise VideoError("Cameras are opened by number on Linux and macOS only. Give a stream URL.")
-        kind, pattern = CAMERAS[sys.platform]
-        frames = _remote(pattern.format(source.removeprefix("/dev/video")), f"Camera {source}", kind)
-    else:
-        frames = _file(Path(source))
+    """Yields (seconds, frame) until the source ends or `stop` is set. A file keeps the player's clock."""
     began = None
-    for moment, frame in frames:  # Whatever arrives faster than it plays is held back.
+    for moment, frame in _frames(source):  # Whatever arrives faster than it plays is held back.
         began = time.monotonic() - moment if began is None else began
         if stop.wait(began + moment - time.monotonic()):
             return
         yield moment, frame
 
 
-def _file(path: Path) -> Iterator[Timed]:
-    with open_video(path) as (container, stream):
-        yield from decode(path, container, stream)
+def _frames(source: str) -> Iterator[Timed]:
+    if re.match(r"\w\w+://", source):
+        without_secrets = re.sub(r"//[^/]*@", "//", source, count=1).partition("?")[0]
+        # RTSP tries UDP first unless told otherwise, and behind NAT its packets never arrive.
+        return _remote(source, without_secrets, None, {"protocol_whitelist": NETWORK, "rtsp_flags": "prefer_tcp"})
+    if re.fullmatch(r"(/dev/video)?\d+", source) and not Path(source).is_file():
+        if sys.platform not in CAMERAS:
+            raise VideoError("Cameras are opened by number on Linux and macOS only. Give a stream URL.")
+        kind, pattern = CAMERAS[sys.platform]
+        return _remote(pattern.format(source.removeprefix("/dev/video")), f"Camera {source}", kind, {"framerate": "30"})
+    recording = open_recording(source)
+    return zip(map(float, recording.times), recording.decode(range(len(recording.times))), strict=True)
 
 
-def _remote(address: str, name: str, kind: str | None) -> Iterator[Timed]:
+def _remote(address: str, name: str, kind: str | None, options: dict[str, str]) -> Iterator[Timed]:
     """`name` is for messages, and holds no password."""
-    options = {"framerate": "30"} if kind else {"protocol_whitelist": NETWORK}
     try:
         with av.open(address, format=kind, options=options, timeout=TIMEOUT, **ANY_METADATA) as container:
             stream = video_stream(container, name)
-            frames = _surviving(container.demux(stream))
-            for first in frames:
-                yield from with_times(itertools.chain([first], frames), stream, first.pts or 0)
+            frames = _surviving(_packets(container, stream))
+            if container.format.name in WITHOUT_CLOCK:
+                yield from _timed_by_arrival(frames)
+            else:
+                yield from _timed_by_stamps(frames, stream)
     except av.FFmpegError as error:
         raise VideoError(f"{name} cannot be read: {error.strerror}. Check that it is on and reachable.") from error
+
+
+def _packets(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
+    """A macOS camera answers "try again" between frames, which PyAV raises as an error."""
+    last_heard = time.monotonic()
+    while True:
+        try:
+            for packet in container.demux(stream):
+                yield packet
+                last_heard = time.monotonic()
+            return
+        except av.BlockingIOError:
+            if time.monotonic() - last_heard > TIMEOUT:
+                raise
+            time.sleep(POLL_SECONDS)
 
 
 def _surviving(packets: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:
@@ -82,3 +101,24 @@ def _surviving(packets: Iterable[av.Packet]) -> Iterator[av.VideoFrame]:
             yield from packet.decode()
         except av.InvalidDataError:
             continue
+
+
+def _timed_by_arrival(frames: Iterable[av.VideoFrame]) -> Iterator[Timed]:
+    began = None
+    for frame in frames:
+        now = time.monotonic()
+        began = now if began is None else began
+        yield now - began, frame
+
+
+def _timed_by_stamps(frames: Iterable[av.VideoFrame], stream: av.VideoStream) -> Iterator[Timed]:
+    """Times count from 0. Where a stamp is absent, goes back or leaps, the frame follows the one before it."""
+    step, unit = 1 / frame_rate(stream), float(stream.time_base or 0)
+    moment, last_stamp = -step, None
+    for frame in frames:
+        gap = step
+        if frame.pts is not None and last_stamp is not None:
+            gap = (frame.pts - last_stamp) * unit
+        moment += gap if 0 <= gap <= LEAP_SECONDS else step
+        last_stamp = frame.pts
+        yield moment, frame
