@@ -22,6 +22,7 @@ setup(
     extras_require={
         "beam": ["apache-beam>=2.60"],
         "dev": ["hypothesis", "ipykernel", "mypy", "nbclient", "pytest", "pytest-xdist", "ruff"],
+        "gpu": ["tensorflow[and-cuda]; sys_platform == 'linux'"],
     },
     entry_points={"console_scripts": ["harrec=harrec.main:run"]},
 )

@@ -1,5 +1,6 @@
 """Start TensorFlow quietly, and choose how the networks run on this machine."""
 
+import functools
 import importlib
 import logging
 import os
@@ -11,7 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from harrec.console import say
 from harrec.errors import HarrecError
+from harrec.gpus import unused_gpu_advice
 
 
 @contextmanager
@@ -51,14 +54,29 @@ def this_machine(precision: str) -> Machine:
     import tensorflow as tf
 
     gpus = tf.config.get_visible_devices("GPU")
+    if not tf.config.list_physical_devices("GPU"):
+        _report_unused_gpu()
     if precision == "auto" and gpus:
         capability = min(tf.config.experimental.get_device_details(gpu).get("compute_capability", (0,)) for gpu in gpus)
-        precision = "bfloat16" if capability >= (8,) else "float16" if capability >= (7,) else "float32"
+        precision = _fastest_precision(capability[0])
     elif precision == "auto":
         precision = "bfloat16" if onednn_has("avx512_bf16") else "float32"
     elif precision == "float16" and not gpus:
         raise HarrecError("--precision=float16 needs a GPU. Use auto, bfloat16 or float32.")
     return Machine("gpu" if gpus else "cpu", precision if precision == "float32" else f"mixed_{precision}")
+
+
+def _fastest_precision(compute_capability: int) -> str:
+    if compute_capability >= 8:
+        return "bfloat16"
+    return "float16" if compute_capability == 7 else "float32"
+
+
+@functools.cache
+def _report_unused_gpu() -> None:
+    """Once in a process, since `start` hides TensorFlow's own warning."""
+    if advice := unused_gpu_advice():
+        say(advice)
 
 
 def onednn_has(instructions: str) -> bool:
