@@ -18,7 +18,7 @@ from harrec.run_record import RUN_FILES
 from harrec.tensorfile import Arrays
 from harrec.training.batches import Batches, Example
 from harrec.training.distribution import from_chief, is_chief, strategy
-from harrec.training.optimization import Forward, Trainer, learning_rate
+from harrec.training.optimization import Forward, Trainer, schedule, with_momenta
 from harrec.training.task import Task
 from harrec.weights import tensors
 
@@ -47,22 +47,22 @@ def fine_tune(
     settings = stream.settings
     batches = Batches(task.extractor, task.dataset, examples, features, strategy().num_replicas_in_sync, task.mirror)
     updates = math.ceil(batches.count / settings.accumulate)
+    rates = schedule(settings.learning_rate, updates * settings.epochs)
     trainer = Trainer(stream, forward, (features, len(task.dataset.classes)), dropout)
     progress, best, saved = Progress(), Arrays(), time.monotonic()
     if path.exists():
         arrays, record = tensorfile.read(path)
         progress, best = Progress(**record), tensorfile.below("best", arrays)
-        for name, variable in trainer.variables().items():
-            variable.assign(arrays[name])
+        done = progress.epoch * updates + progress.batch // settings.accumulate
+        trainer.restore(with_momenta(arrays, float(rates(done - 1))))
         say(f"Resuming {stream.name} at epoch {progress.epoch + 1}, batch {progress.batch + 1}.")
     if from_chief(progress.epoch, progress.batch).tolist() != [progress.epoch, progress.batch]:
         raise HarrecError("The hosts found different checkpoints. Put --run_dir on storage that they all share.")
 
     def checkpoint() -> float:
         if is_chief():
-            arrays = {name: variable.numpy() for name, variable in trainer.variables().items()}
             with RUN_FILES.file(path) as draft:
-                tensorfile.write(draft, arrays | tensorfile.under("best", best), dataclasses.asdict(progress))
+                tensorfile.write(draft, trainer.state() | tensorfile.under("best", best), dataclasses.asdict(progress))
         return time.monotonic()
 
     while progress.epoch < min(settings.epochs, progress.best_epoch + (settings.patience or settings.epochs)):
@@ -72,8 +72,7 @@ def fine_tune(
             starts, f"{stream.name}, split {task.fold.name}, epoch {progress.epoch + 1}", transient=True
         ):
             number = progress.epoch * updates + start // settings.accumulate
-            rate = learning_rate(settings.learning_rate, number, updates * settings.epochs)
-            progress.loss += trainer.update(itertools.islice(source, settings.accumulate), rate)
+            progress.loss += trainer.update(itertools.islice(source, settings.accumulate), float(rates(number)))
             progress.batch = start + settings.accumulate
             if not math.isfinite(progress.loss):
                 raise HarrecError(f"The {stream.name} stream's loss is not finite. Lower --learning_rate.")

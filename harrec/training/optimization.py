@@ -1,6 +1,5 @@
 """One update of a network and its class layer, on one device or many."""
 
-import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -8,8 +7,10 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from harrec import tensorfile
 from harrec.networks import unit
 from harrec.streams.base import Stream
+from harrec.tensorfile import Arrays
 from harrec.training.distribution import strategy
 from harrec.training.gradients import adapt_to_cpu
 from harrec.weights import tensors
@@ -19,29 +20,42 @@ Forward = Callable[[unit.Network, tf.Tensor, bool], tf.Tensor]  # Inputs, and `t
 Result = tuple[tf.Tensor, list[tf.Tensor]]  # A loss and its gradients.
 
 WARMUP = 0.1  # Of all updates.
-MOMENTUM, WEIGHT_DECAY, CLIP_NORM = 0.9, 1e-4, 5.0
-FLOAT16_SCALE = 2.0**14  # Keeps small gradients from vanishing. It is halved whenever one overflows.
+MOMENTUM = 0.9
+CLIP_NORM = 5.0
+WEIGHT_DECAY = 1e-3  # Keras's decay bypasses momentum, so this is as strong as the usual 1e-4 added to the gradient.
+FLOAT16_SCALE = 2.0**14  # The loss is multiplied by this at first, to keep small gradients from vanishing.
+SCALE_GROWTH_UPDATES = 200  # An overflow halves the scale, and this many updates without one double it.
+NEVER = 2**31 - 1
 
 
-def learning_rate(peak: float, update: int, updates: int) -> float:
-    """A linear rise, then a cosine."""
+def schedule(peak: float, updates: int) -> keras.optimizers.schedules.LearningRateSchedule:
+    """From an update's number to its learning rate: a linear rise to `peak`, then a cosine to zero at `updates`."""
     warmup = round(WARMUP * updates)
-    if update < warmup:
-        return peak * (update + 1) / (warmup + 1)
-    return peak * (1 + math.cos(math.pi * (update - warmup) / (updates - warmup))) / 2
+    return keras.optimizers.schedules.CosineDecay(
+        peak / (warmup + 1), updates - warmup, warmup_target=peak, warmup_steps=warmup
+    )
+
+
+def with_momenta(checkpoint: Arrays, last_rate: float) -> Arrays:
+    """Migrates a checkpoint of 0.2.0. Its velocities are sums of gradients; Keras's momenta are the last step taken."""
+    velocities = tensorfile.below("velocity", checkpoint)
+    return checkpoint | {f"momentum/{name}": -last_rate * velocity for name, velocity in velocities.items()}
 
 
 class Trainer:
-    """Owns a copy of the stream's network that lives on every device, a new class layer, and SGD's momentum.
+    """Owns a copy of the stream's network that lives on every device, a new class layer, and the optimiser.
 
-    The update is written out, so that a checkpoint depends on neither Keras's version nor the precision. Pretrained
-    batch norm keeps its statistics, which small batches would spoil. From scratch it uses each batch's, across devices.
+    The optimiser updates a master copy of the weights on one device, from gradients that are already summed. Run on
+    every device, Keras's would clip each one's gradients on their own, and look for overflow in only one's.
+
+    Pretrained batch norm keeps its statistics, which small batches would spoil. From scratch it uses each batch's,
+    across devices.
     """
 
     def __init__(self, stream: Stream, forward: Forward, shape: tuple[int, int], dropout: float) -> None:
         """`shape` is the class layer's: features by classes."""
         self._forward, self._dropout, self.from_scratch = forward, dropout, not stream.traits["pretrained"]
-        self._scale = FLOAT16_SCALE if stream.machine.policy == "mixed_float16" else 1.0
+        self._float16 = stream.machine.policy == "mixed_float16"
         with strategy().scope():
             self.network = stream.new_backbone()
             self.kernel, self.bias = (keras.Variable(np.zeros(size, np.float32)) for size in (shape, shape[1:]))
@@ -51,7 +65,9 @@ class Trainer:
         named = list(self.model().items())
         first = next((i for i, (name, _) in enumerate(named) if name.startswith(stream.settings.finetune)), 0)
         self._trained = {name: variable.value for name, variable in named[first:] if variable.trainable}
-        self._velocities = {name: tf.Variable(tf.zeros(variable.shape)) for name, variable in self._trained.items()}
+        self._masters = {name: keras.Variable(variable.numpy()) for name, variable in self._trained.items()}
+        self._optimizer = _new_optimizer(self._float16)
+        self._optimizer.build(list(self._masters.values()))
         xla = stream.machine.device == "gpu" and strategy().num_replicas_in_sync == 1
         self._gradients = _everywhere(self._gradients_here, xla)
         self._add = _everywhere(lambda a, b: tf.nest.map_structure(tf.add, a, b))
@@ -62,19 +78,27 @@ class Trainer:
     def model(self) -> dict[str, keras.Variable]:
         return self.network.tensors() | {"kernel": self.kernel, "bias": self.bias}
 
-    def variables(self) -> dict[str, Any]:
-        """Everything that a resumed run needs."""
-        return self.model() | {f"velocity/{name}": variable for name, variable in self._velocities.items()}
+    def state(self) -> Arrays:
+        """Everything that a resumed run needs, by names that depend on neither Keras's version nor the devices."""
+        return {name: variable.numpy() for name, variable in (self._learnt() | self._scaling()).items()}
+
+    def restore(self, state: Arrays) -> None:
+        """Takes what `state` gave, in any precision."""
+        for name, variable in [*self._learnt().items(), *self._masters.items()]:
+            variable.assign(state[name])
+        for name, variable in self._scaling().items():
+            if name in state:
+                variable.assign(state[name])
 
     def update(self, batches: Iterable[Batch], rate: float) -> float:
-        """Makes one update from the summed gradients of `batches`, and returns their summed loss."""
-        total, scale = None, tf.constant(self._scale)
+        """Makes one update from the summed gradients of `batches`, unless they overflow. Returns their summed loss."""
+        total, scale = None, tf.convert_to_tensor(self._optimizer.dynamic_scale)
         for batch in batches:
             result = self._gradients(_deal(batch), scale)
             total = result if total is None else self._add(total, result)
         loss, gradients = strategy().experimental_local_results(self._sum_devices(total))[0]
-        if not self._descend(gradients, scale, tf.constant(rate)):
-            self._scale /= 2
+        self._optimizer.learning_rate = rate
+        self._descend(gradients)
         return float(loss)
 
     def settle(self, batches: Iterable[Batch]) -> None:
@@ -85,6 +109,15 @@ class Trainer:
         count = len([self._observe(_deal(batch)) for batch in batches])
         for variable in moving:
             variable.assign(variable.numpy() / (1 - unit.MOMENTUM**count))
+
+    def _learnt(self) -> dict[str, keras.Variable]:
+        momenta = zip(self._trained, self._optimizer.inner_optimizer.momentums, strict=True)
+        return self.model() | {f"momentum/{name}": momentum for name, momentum in momenta}
+
+    def _scaling(self) -> dict[str, keras.Variable]:
+        if not self._float16:
+            return {}
+        return {"loss_scale": self._optimizer.dynamic_scale, "updates_at_scale": self._optimizer.step_counter}
 
     def _gradients_here(self, batch: Batch, scale: tf.Tensor) -> Result:
         """The examples' weights make the sum over devices and batches a mean. Padding has weight zero."""
@@ -98,14 +131,18 @@ class Trainer:
             loss = tf.reduce_sum(losses * batch["weight"])
         return loss, tape.gradient(loss, variables, scale)
 
-    def _descend_once(self, gradients: list[tf.Tensor], scale: tf.Tensor, rate: tf.Tensor) -> tf.Tensor:
-        """Returns whether the gradients were finite. If not, they count as zero."""
-        norm = tf.linalg.global_norm(gradients) / scale
-        factor = tf.where(tf.math.is_finite(norm), CLIP_NORM / tf.maximum(norm, CLIP_NORM) / scale, 0.0)
-        for (name, variable), gradient in zip(self._trained.items(), gradients, strict=True):
-            step = tf.math.multiply_no_nan(gradient, factor) + WEIGHT_DECAY * variable
-            variable.assign_sub(rate * self._velocities[name].assign(MOMENTUM * self._velocities[name] + step))
-        return tf.math.is_finite(norm)
+    def _descend_once(self, gradients: list[tf.Tensor]) -> None:
+        self._optimizer.apply(gradients)
+        for name, variable in self._trained.items():
+            variable.assign(self._masters[name].value)
+
+
+def _new_optimizer(float16: bool) -> keras.optimizers.LossScaleOptimizer:
+    """Only float16 needs its loss scaled, but in every precision the wrapper skips gradients that are not finite."""
+    sgd = keras.optimizers.SGD(momentum=MOMENTUM, weight_decay=WEIGHT_DECAY, global_clipnorm=CLIP_NORM)
+    if float16:
+        return keras.optimizers.LossScaleOptimizer(sgd, FLOAT16_SCALE, SCALE_GROWTH_UPDATES)
+    return keras.optimizers.LossScaleOptimizer(sgd, initial_scale=1.0, dynamic_growth_steps=NEVER)
 
 
 def _everywhere(function: Callable[..., Any], xla: bool = False) -> Callable[..., Any]:
