@@ -24,7 +24,7 @@ from harrec.runtime import Machine, this_machine
 from harrec.settings import Settings
 from harrec.streams.activity import Activity
 from harrec.streams.extraction import Extractor, start_extractors
-from harrec.training.distribution import from_chief, is_chief, strategy
+from harrec.training.distribution import from_chief, is_chief, join_hosts
 from harrec.training.folds import final_fold, fit_folds, mirroring_rule
 from harrec.training.thresholds import Drift, fit_novelty
 
@@ -57,7 +57,7 @@ def claim(settings: Settings, dataset: Dataset, extractors: Mapping[str, Extract
 
 
 def train(settings: Settings, dataset: Dataset, protocol: Protocol) -> Run:
-    strategy()
+    join_hosts(settings.trusted_network)
     extractors = start_extractors(settings)
     with claim(settings, dataset, extractors) as folder:
         if not from_chief(run_folder.is_finished(folder))[0]:

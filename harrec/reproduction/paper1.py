@@ -15,7 +15,7 @@ from harrec.report.page import enhancement_figure
 from harrec.reproduction.paper1_tables import Cells, write_all
 from harrec.settings import Settings
 from harrec.streams.extraction import start_extractors
-from harrec.training.distribution import is_chief, strategy
+from harrec.training.distribution import is_chief, join_hosts
 from harrec.training.folds import finished_folds, fit_folds, mirroring_rule
 
 SCRATCH_RATE = 10  # From scratch, the learning rate is this many times --learning_rate.
@@ -30,7 +30,7 @@ def reproduce(settings: Settings, inspection: Inspection, grid: Options) -> None
     _show_grid(jobs, dataset, protocol)
     if grid.dry_run:
         return
-    strategy()
+    join_hosts(settings.trusted_network)
     extractors = start_extractors(settings.replace(alpha=settings.enhancement))  # So that there are masks to draw.
     # Any subset of the splits may be run into one folder.
     with claim(settings.replace(splits=()), dataset, extractors) as folder:

@@ -17,7 +17,7 @@ from harrec.report.page import time_chart
 from harrec.reproduction.tables import Table, percent, published, write_tables
 from harrec.settings import Settings
 from harrec.streams.extraction import start_extractors
-from harrec.training.distribution import is_chief, strategy
+from harrec.training.distribution import is_chief, join_hosts
 from harrec.training.folds import fit_folds, mirroring_rule
 
 MEASURES = ("recall", "precision", "accuracy", "fnr")
@@ -32,7 +32,7 @@ def reproduce(settings: Settings, inspection: Inspection, grid: Options) -> None
         each.require()
     if grid.dry_run:
         return
-    strategy()
+    join_hosts(settings.trusted_network)
     dataset, extractors = inspection.dataset, start_extractors(settings.replace(ablation=True))
     with claim(settings.replace(splits=(), ablation=True), dataset, extractors) as folder:
         tables: list[Table] = []

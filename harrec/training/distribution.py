@@ -1,42 +1,56 @@
-"""Spread training over this machine's devices, or over the hosts that TF_CONFIG names."""
+"""Spread training over this machine's devices or, on a trusted network, over the hosts that TF_CONFIG names."""
 
 import functools
-import json
 import os
 
 import numpy as np
 import tensorflow as tf
 
-from harrec.errors import HarrecError
 from harrec.runtime import quietly
+from harrec.training.hosts import Host, this_host
+
+_host: Host | None = None  # Only `join_hosts` sets it, so nothing else can open a port.
 
 
-@functools.cache
+def join_hosts(trusted_network: bool) -> None:
+    """Joins the hosts in TF_CONFIG, if it names several. Training calls this before any other use of TensorFlow."""
+    global _host
+    _host = this_host(trusted_network)
+    strategy()
+
+
 def strategy() -> tf.distribute.Strategy:
-    """With TF_CONFIG set, the first call must come before any other use of TensorFlow."""
-    if os.environ.get("TF_CONFIG"):
-        is_chief()
-        with quietly():
-            return tf.distribute.MultiWorkerMirroredStrategy()
-    devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
-    return tf.distribute.MirroredStrategy(devices) if len(devices) > 1 else tf.distribute.get_strategy()
+    """All the joined hosts' devices, or else this machine's."""
+    return _across_hosts() if _host else _on_this_machine()
 
 
 def is_chief() -> bool:
     """Only the chief writes to the run folder."""
-    if not os.environ.get("TF_CONFIG"):
-        return True
-    try:
-        config = json.loads(os.environ["TF_CONFIG"])
-        first = "chief" if "chief" in config["cluster"] else "worker"
-        return bool(config["task"]["type"] == first and int(config["task"]["index"]) == 0)
-    except (ValueError, KeyError, TypeError) as error:
-        raise HarrecError('TF_CONFIG must be JSON with "cluster" and "task". Correct it or unset it.') from error
+    return _host is None or _host.is_chief
 
 
 def from_chief(*values: float) -> np.ndarray:
     """Waits for every host, and gives them all the chief's values, so that they decide alike."""
-    if not os.environ.get("TF_CONFIG"):
+    if _host is None:
         return np.array(values)
     each = strategy().experimental_distribute_values_from_function(lambda _: tf.constant([values], tf.float64))
     return strategy().gather(each, 0).numpy()[0]
+
+
+@functools.cache
+def _across_hosts() -> tf.distribute.Strategy:
+    with quietly():
+        return tf.distribute.MultiWorkerMirroredStrategy()
+
+
+@functools.cache
+def _on_this_machine() -> tf.distribute.Strategy:
+    devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
+    if len(devices) == 1:
+        return tf.distribute.get_strategy()
+    config = os.environ.pop("TF_CONFIG", None)  # MirroredStrategy parses it only to ignore it, and fails if it is "".
+    try:
+        return tf.distribute.MirroredStrategy(devices)
+    finally:
+        if config is not None:
+            os.environ["TF_CONFIG"] = config

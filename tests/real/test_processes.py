@@ -43,7 +43,7 @@ assert strategy().num_replicas_in_sync == 2
 harrec.main.run()
 """
     changes = {"epochs": 52, "patience": 0, "batch_size": 5, "accumulate": 1, "learning_rate": 0.02}
-    finish(start(*flags(**TUNING | changes, data_dir=clips, run_dir=tmp_path), code=code))
+    finish(start(*flags(**TUNING | changes, data_dir=clips, run_dir=tmp_path), code=code, TF_CONFIG=""))
     metrics = json.loads((tmp_path / "metrics.json").read_text())
     losses = [epoch["loss"] for epoch in metrics["streams"]["rgb"]["history"]]
     assert np.mean(losses[-5:]) < 0.6 * losses[0]
@@ -52,16 +52,53 @@ harrec.main.run()
     assert harrec.evaluate(tmp_path, data_dir=clips)["top1"] >= 0.8
 
 
+def test_two_devices_clip_and_overflow_as_one():
+    """Each device gets one example. The second device's alone is large, and then overflows."""
+    code = """
+import json, sys, harrec, tensorflow as tf
+cpu = tf.config.list_physical_devices("CPU")[0]
+tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * int(sys.argv[1]))
+from tests.test_optimization import batch, new_trainer
+trainer = new_trainer("mixed_float16")
+for second in (100.0, 1e6, 1.0):
+    trainer.update(batch(second=second), 0.001)
+print(json.dumps({name: array.tolist() for name, array in trainer.state().items()}))
+"""
+    one, two = (json.loads(finish(start(devices, code=code)).splitlines()[-1]) for devices in (1, 2))
+    assert two["loss_scale"] == 2**13
+    for name in one:
+        np.testing.assert_allclose(two[name], one[name], rtol=1e-2)
+
+
 def test_two_workers_train_as_one_and_write_one_run(clips, tmp_path):
     settings = TUNING | {"data_dir": clips, "batch_size": 4, "accumulate": 1, "epochs": 2, "learning_rate": 1e-4}
     cluster = {"worker": ["127.0.0.1:23451", "127.0.0.1:23452"]}
     configs = [json.dumps({"cluster": cluster, "task": {"type": "worker", "index": i}}) for i in (0, 1)]
-    program = [sys.executable, "-m", "harrec.main", *flags(**settings, run_dir=tmp_path / "two")]
+    program = [sys.executable, "-m", "harrec.main", "--trusted_network", *flags(**settings, run_dir=tmp_path / "two")]
     assert isolated(*(["env", f"TF_CONFIG={config}", *program] for config in configs)).count("Top-1") == 1
     finish(start(*flags(**settings, run_dir=tmp_path / "one")))
     one, two = (json.loads((tmp_path / name / "metrics.json").read_text()) for name in ("one", "two"))
     assert np.sum(two["confusion"]) == two["clips"] == 3
     np.testing.assert_allclose(*([e["loss"] for e in m["streams"]["rgb"]["history"]] for m in (one, two)), rtol=0.02)
+
+
+def test_nothing_listens_because_tf_config_is_set(clips, tmp_path):
+    """TensorFlow's server never stops, so it would still be listening at the end."""
+    code = """
+import json, os, signal, subprocess, sys, harrec.main
+signal.alarm(200)  # A worker would wait for the other one for ever.
+def status(command, *ports):
+    cluster = {"worker": [f"127.0.0.1:{port}" for port in ports]}
+    os.environ["TF_CONFIG"] = json.dumps({"cluster": cluster, "task": {"type": "worker", "index": 0}})
+    return harrec.main.main([command, *sys.argv[2:]] + ([sys.argv[1]] if command == "train" else []))
+assert status("train", 23451, 23452) == 1
+assert not os.path.exists(sys.argv[1].split("=")[1])
+assert status("prepare", 23451, 23452) == 0
+assert status("train", 23451) == 0
+assert not subprocess.check_output(["ss", "--no-header", "--listening", "--tcp"])
+"""
+    arguments = flags(run_dir=tmp_path / "run", data_dir=clips, **TINY, streams="rgb", export=False)
+    assert isolated([sys.executable, "-c", code, *arguments]).count("add --trusted_network") == 1
 
 
 def test_beam_and_a_killed_prepare_give_the_same_cache(clips, tmp_path):
