@@ -14,9 +14,11 @@ from harrec.settings import Settings
 from harrec.streams.base import Stream
 from harrec.streams.factory import start_stream
 from harrec.streams.windows import embed_windows, slide, window_span
+from harrec.weights.fetching import fetch_weights
 
 
 def untrained_streams(settings: Settings) -> tuple[Stream, ...]:
+    fetch_weights(settings)
     return tuple(start_stream(name, settings, this_machine(settings.precision)) for name in settings.streams)
 
 

@@ -8,6 +8,7 @@ from harrec.streams.base import Head
 from harrec.streams.factory import LAST_BLOCK
 from harrec.streams.i3d import RGBStream
 from harrec.weights import i3d, tensors
+from harrec.weights.fetching import fetch_weights
 
 PUBLISHED = {"streams": ("rgb",), "framing": "crop", "sample_fps": 25, "clip_frames": 64}
 
@@ -16,6 +17,7 @@ def kinetics_recognizer(settings: Settings, machine: Machine) -> Recognizer:
     if settings.rgb_weights == "none":
         raise HarrecError("--rgb_weights=none knows no classes. Name real weights, or a run with --run_dir.")
     settings = settings.replace(**PUBLISHED)
+    fetch_weights(settings, label_map=True)
     checkpoint = i3d.load("rgb", settings)
     classes = i3d.kinetics_classes(settings, len(checkpoint.bias))
     stream = RGBStream(settings, LAST_BLOCK, machine)

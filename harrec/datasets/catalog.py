@@ -18,7 +18,11 @@ KTH_SHA1 = {
     "handwaving": "0792f7cd69f7f895a205c08ac212ddaa7177e370",
     "handclapping": "d3b81261aa822ef63d0d1523f945bfaff27814d2",
 }
-HMDB = "http://serre-lab.clps.brown.edu/wp-content/uploads/2013/10"
+HMDB = "https://huggingface.co/datasets/Serrelab/hmdb51/resolve/1f1e6df3fccdfe34a230e60c00a799b82905b35f"
+HMDB_SHA256 = {
+    "test_train_splits.rar": "229c94f845720d01eb3946d39f39292ea962d50a18136484aa47c1eba251d2b7",
+    "hmdb51_org.rar": "9e714a0d8b76104d76e932764a7ca636f929fff66279cda3f2e326fa912a328e",
+}
 IXMAS = "http://4drepository.inrialpes.fr/data-4d/ixmas"
 IXMAS_ACTORS = ("alba", "amel", "andreas", "chiara", "clare", "daniel", "florian", "hedlena", "julien", "nicolas")
 UT = "http://cvrc.ece.utexas.edu/SDHA2010/videos/competition_1"
@@ -54,7 +58,7 @@ CATALOG = {
         None,
         "HMDB-51: Kuehne, Jhuang, Garrote, Poggio and Serre, ICCV 2011.",
         "CC BY 4.0.",
-        {f"{HMDB}/test_train_splits.rar": "md5:15e67781e70dcfbdce2d7dbb9b3344b5", f"{HMDB}/hmdb51_org.rar": None},
+        {f"{HMDB}/{name}": f"sha256:{sha256}" for name, sha256 in HMDB_SHA256.items()},
     ),
     "kth": Published(
         layouts.read_kth,

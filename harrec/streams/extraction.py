@@ -22,6 +22,7 @@ from harrec.settings import Settings
 from harrec.streams.base import Sensor, Stream
 from harrec.streams.factory import start_stream
 from harrec.video.reader import FileVideo, Video
+from harrec.weights.fetching import fetch_weights
 from harrec.weights.tensors import fingerprint
 
 S = TypeVar("S", bound=Sensor)
@@ -154,5 +155,6 @@ class Extractor(Generic[S]):
 
 def start_extractors(settings: Settings) -> dict[str, Extractor[Stream]]:
     """Loads all weights first, so that one that is missing stops the run before any work."""
+    fetch_weights(settings)
     cache, machine = Cache(settings), this_machine(settings.precision)
     return {name: Extractor(start_stream(name, settings, machine), cache) for name in settings.streams}

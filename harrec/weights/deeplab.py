@@ -6,31 +6,24 @@ from pathlib import Path
 import numpy as np
 from tensorflow.lite.python import schema_py_generated as schema
 
-from harrec.downloads import download
-from harrec.errors import HarrecError, suggest
+from harrec.errors import HarrecError
 from harrec.networks.deeplab import DeepLabV3
 from harrec.settings import Settings
+from harrec.weights.sources import DEEPLAB_URL, deeplab_file
 from harrec.weights.tensors import assign
 
-URL = "https://storage.googleapis.com/download.tensorflow.org/models/tflite/gpu/deeplabv3_257_mv_gpu.tflite"
-CHECKSUM = "sha256:68a539782c2c6a72f8aac3724600124a85ed977162b44e84cbae5db717c933c6"
 CONVOLUTIONS = (schema.BuiltinOperator.CONV_2D, schema.BuiltinOperator.DEPTHWISE_CONV_2D)
 
 
 def load_into(network: DeepLabV3, settings: Settings) -> None:
     """Reads what --segmenter names."""
-    path = Path(settings.segmenter)
-    if settings.segmenter == "deeplab":
-        remedy = "Fetch it elsewhere and name the file with --segmenter, or use --segmenter=motion."
-        path = download(URL, settings.cache / "weights" / Path(URL).name, CHECKSUM, remedy)
-    source = f"--segmenter={settings.segmenter}"
-    if not path.is_file():
-        choices = ("deeplab", "motion", "none")
-        raise HarrecError(f"{source} is neither a file nor one of {', '.join(choices)}.{suggest(path.name, choices)}")
+    path, source = deeplab_file(settings), f"--segmenter={settings.segmenter}"
     try:
         arrays = dict(zip(network.tensors(), _convolutions(path.read_bytes()), strict=True))
     except (ValueError, TypeError, AttributeError, IndexError, struct.error) as error:
-        raise HarrecError(f"{source} is not Google's {Path(URL).name}, or is damaged. Fetch it from {URL}") from error
+        raise HarrecError(
+            f"{source} is not Google's {Path(DEEPLAB_URL).name}, or is damaged. Fetch it from {DEEPLAB_URL}"
+        ) from error
     assign(network, arrays, source)
 
 

@@ -14,7 +14,7 @@ from harrec.runtime import Machine
 from harrec.settings import Settings
 from harrec.streams.factory import start_stream
 from harrec.video.reader import FileVideo
-from harrec.weights import deeplab, i3d, tensors
+from harrec.weights import deeplab, i3d, sources, tensors
 from tests.making import serving
 from tests.test_networks import assert_paths_agree
 
@@ -32,7 +32,7 @@ def checkpoint(weights):
     return i3d.load("rgb", Settings.create(**weights))
 
 
-@pytest.mark.parametrize("name", i3d.CHECKPOINTS)
+@pytest.mark.parametrize("name", sources.CHECKPOINTS)
 def test_the_name_map_fits_every_real_index(assets, name):
     shapes = {key: shape for key, (_, shape) in i3d.name_map(assets / "weights/i3d" / name / "model.ckpt").items()}
     classes = 600 if "600" in name else 400
@@ -66,7 +66,7 @@ def test_a_hub_module_on_loopback(weights, checkpoint, tmp_path, monkeypatch):
     monkeypatch.setenv("TFHUB_CACHE_DIR", str(tmp_path / "hub"))
     with serving(tmp_path) as (url, asked):
         np.testing.assert_equal(i3d.load("rgb", Settings.create(rgb_weights=f"{url}/1")).backbone, checkpoint.backbone)
-        with pytest.raises(harrec.HarrecError, match=r"--rgb_weights.*no TF-Hub module"):
+        with pytest.raises(harrec.HarrecError, match=r"--rgb_weights.*a web page"):
             i3d.load("rgb", Settings.create(rgb_weights=f"{url}/page"))
     assert asked[0] == "/1?tf-hub-format=compressed"
 
@@ -76,8 +76,8 @@ def test_the_default_handle_falls_back_to_the_pinned_checkpoint(assets, checkpoi
     shutil.copy(assets / "weights/i3d/label_map.txt", tmp_path)
     monkeypatch.setenv("TFHUB_CACHE_DIR", str(tmp_path / "hub"))
     with serving(tmp_path) as (url, asked):
-        monkeypatch.setattr(i3d, "HUB_HANDLE", f"{url}/silent")
-        monkeypatch.setattr(i3d, "REPOSITORY", url)
+        monkeypatch.setattr(sources, "HUB_HANDLE", f"{url}/silent")
+        monkeypatch.setattr(sources, "I3D_REPOSITORY", url)
         settings = Settings.create(rgb_weights=f"{url}/silent", cache_dir=tmp_path / "cache")
         np.testing.assert_equal(i3d.load("rgb", settings).backbone, checkpoint.backbone)
         assert i3d.kinetics_classes(settings, 400)[227] == "playing cricket"
@@ -85,7 +85,7 @@ def test_the_default_handle_falls_back_to_the_pinned_checkpoint(assets, checkpoi
         i3d.load("rgb", settings)
         assert len(asked) == requests
         with pytest.raises(harrec.HarrecError, match="--flow_weights"):
-            i3d.load("flow", settings)
+            i3d.load("flow", settings.replace(flow_weights="flow_imagenet"))
     assert "does not answer" in capsys.readouterr().err
 
 
@@ -114,7 +114,7 @@ def test_kinetics_without_training(assets, weights):
 def test_deeplab_agrees_with_the_tflite_interpreter(assets, weights, tmp_path, monkeypatch):
     network = DeepLabV3()
     with serving(weights["segmenter"].parent) as (url, _):
-        monkeypatch.setattr(deeplab, "URL", f"{url}/{weights['segmenter'].name}")
+        monkeypatch.setattr(sources, "DEEPLAB_URL", f"{url}/{weights['segmenter'].name}")
         deeplab.load_into(network, Settings.create(cache_dir=tmp_path))
     interpreter = tf.lite.Interpreter(str(weights["segmenter"]))
     interpreter.allocate_tensors()
