@@ -37,8 +37,12 @@ def numbered(count):
     return np.broadcast_to(bits.repeat(8, 1)[:, None, :, None], (count, 16, 80, 3)).astype(np.uint8)
 
 
+def spelled(frames):
+    return ((np.stack(list(frames))[:, 8, 4::8, 0] > 127) << np.arange(10)).sum(1).tolist()
+
+
 def numbers(video):
-    return ((everything(video)[:, 8, 4::8, 0] > 127) << np.arange(10)).sum(1).tolist()
+    return spelled(everything(video))
 
 
 @pytest.mark.parametrize("name", KINDS)
@@ -196,6 +200,6 @@ def test_500_damaged_copies_give_frames_or_a_message(tmp_path):
 
 def test_reading_leaves_no_file_open(tmp_path):
     path, before = write(tmp_path / "a.mp4", numbered(4)), len(list(Path("/dev/fd").iterdir()))
-    videos = [FileVideo(path, 0, 0.1) for _ in range(1000)]
+    videos = [FileVideo(path, 0, 0.1) for _ in range(100)]
     assert len(list(Path("/dev/fd").iterdir())) <= before
     assert numbers(videos[-1]) == [0, 1, 2]

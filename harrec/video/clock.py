@@ -31,7 +31,8 @@ def schedule(packets: Packets, first_key: int, container: InputContainer, stream
     shown = first_key + np.flatnonzero(~packets.is_hidden[first_key:])
     if not len(shown):
         return Schedule(shown, np.empty(0), 0.0)
-    durations = np.where(packets.durations[shown] > 0, packets.durations[shown], step)
+    tick = float(stream.time_base or 0)  # Some formats give one tick as the duration when they know none.
+    durations = np.where(packets.durations[shown] > 1.5 * tick, packets.durations[shown], step)
     pts, dts = packets.pts[shown], packets.dts[shown]
     if container.format.name in WITHOUT_PTS:
         pts = dts = _filled(dts, durations)

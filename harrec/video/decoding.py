@@ -4,7 +4,7 @@ import heapq
 import itertools
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import av
@@ -33,15 +33,16 @@ def checked(path: Path, frame: av.VideoFrame) -> av.VideoFrame:
 
 def first_frame(path: Path, index: Index) -> Numbered:
     """The first frame that decodes, and its number, which is above 0 if the file begins with frames that do not."""
-    with _decoder(path, index, threaded=False) as decoder:
-        for numbered in decoder.from_key(0):
+    with ExitStack() as files:
+        for numbered in _Decoder(path, index, files, threaded=False).from_key(0):
             return numbered
     raise VideoError(f"{path}: no frame can be decoded. {REMEDY}")
 
 
 def decode(path: Path, index: Index, numbers: Iterable[int]) -> Iterator[av.VideoFrame]:
     """Yields a frame for each number. Numbers never go back. Where a packet gives no picture, the last one stays."""
-    with _decoder(path, index, threaded=True) as decoder:
+    with ExitStack() as files:
+        decoder = _Decoder(path, index, files, threaded=True)
         latest: Numbered | None = None
         ahead: Numbered | None = None
         for number in numbers:
@@ -57,16 +58,10 @@ def decode(path: Path, index: Index, numbers: Iterable[int]) -> Iterator[av.Vide
             yield latest[1]
 
 
-@contextmanager
-def _decoder(path: Path, index: Index, threaded: bool) -> Iterator["_Decoder"]:
-    with ExitStack() as files:
-        yield _Decoder(path, index, threaded, files)
-
-
 class _Decoder:
-    """An open file, and the place in it."""
+    """An open file, and the place in it. `files` closes it, and turns FFmpeg's errors into `VideoError`."""
 
-    def __init__(self, path: Path, index: Index, threaded: bool, files: ExitStack) -> None:
+    def __init__(self, path: Path, index: Index, files: ExitStack, threaded: bool) -> None:
         self._path, self._index, self._threaded, self._files = path, index, threaded, files
         self._open()
 

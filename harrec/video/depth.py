@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 import av
 import numpy as np
+from av.video.reformatter import ColorTrc
 
 SENSOR_BITS = (10, 12, 14)
-EIGHT_TO_SIXTEEN = 257  # 8-bit values are widened by this factor.
+WIDENING_FACTORS = (256, 257)  # What turns 8-bit values into 16-bit ones.
 
 
 def has_16_bits(frame: av.VideoFrame) -> bool:
@@ -19,9 +20,11 @@ def sensor_bits(frames: Iterable[av.VideoFrame]) -> int | None:
     """The fewest bits that hold every value of these 16-bit frames, or None if they use the whole range."""
     brightest, common_factor = 0, 0
     for frame in frames:
+        if frame.color_trc != ColorTrc.UNSPECIFIED:  # A file that states its gamma means its values as they are.
+            return None
         values = np.flatnonzero(np.bincount(_values(frame).ravel()))
         brightest, common_factor = max(brightest, values[-1]), np.gcd.reduce(values, initial=common_factor)
-    if common_factor % 4 == 0 or common_factor % EIGHT_TO_SIXTEEN == 0:  # Already widened, so it is truly dark.
+    if any(common_factor % factor == 0 for factor in WIDENING_FACTORS):
         return None
     return next((bits for bits in SENSOR_BITS if brightest < 1 << bits), None)
 

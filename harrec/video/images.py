@@ -8,7 +8,7 @@ import av
 from harrec.errors import VideoError
 from harrec.video import decoding
 from harrec.video.container import REMEDY, open_video
-from harrec.video.tiff import TIFF_SUFFIXES, is_tiff, read_pages
+from harrec.video.tiff import TIFF_SUFFIXES, is_stack, is_tiff, read_pages
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".webp", *TIFF_SUFFIXES})
 IMAGE_FPS = 25.0
@@ -25,8 +25,21 @@ def is_numbered_image(name: str) -> bool:
 
 
 def numbered_images(folder: Path) -> list[Path]:
-    images = (path for path in folder.iterdir() if is_numbered_image(path.name))
+    try:
+        images = [path for path in folder.iterdir() if is_numbered_image(path.name)]
+    except OSError as error:
+        raise VideoError(f"{folder}: {error.strerror}. Check the path and its permissions.") from error
     return sorted(images, key=lambda path: natural_order(path.name))
+
+
+def count_images(folder: Path) -> int:
+    """The number of frames in a folder that is one recording."""
+    images = numbered_images(folder)
+    if not images:
+        raise VideoError(f"{folder}: the folder holds no numbered images. {REMEDY}")
+    if is_stack(images[0]):
+        raise VideoError(f"{folder}: {images[0].name} has many pages, so it is a video itself. Give its path.")
+    return len(images)
 
 
 def read_image(path: Path) -> av.VideoFrame:

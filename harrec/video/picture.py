@@ -1,5 +1,8 @@
 """A decoded frame as a viewer would see it."""
 
+import functools
+import threading
+
 import av
 import numpy as np
 from av.sidedata.sidedata import SideDataContainer, Type
@@ -36,17 +39,25 @@ class Converter:
         height, width = frame.height, frame.width
         if self._size and not frame.interlaced_frame:  # Scaling would blend the two fields.
             height, width = self._size[::-1] if is_sideways(frame) else self._size
-        is_scaled, is_hdr = (height, width) != (frame.height, frame.width), frame.color_trc in HDR_CURVES
-        return self._reformatter.reformat(
-            frame,
-            width,
-            height,
-            "rgb24",
-            interpolation=SCALING if is_scaled else None,
-            dst_color_trc=ColorTrc.BT709 if is_hdr else None,
-            dst_color_primaries=ColorPrimaries.BT709 if is_hdr else None,
-            threads=1,
-        ).to_ndarray()
+        is_scaled = (height, width) != (frame.height, frame.width)
+        if frame.color_trc in HDR_CURVES:  # Mapping its colours is slow, so that comes after scaling.
+            return _to_sdr(self._reformatter.reformat(frame, width, height, interpolation=SCALING, threads=1))
+        scaling = SCALING if is_scaled else None
+        return self._reformatter.reformat(frame, width, height, "rgb24", interpolation=scaling, threads=1).to_ndarray()
+
+
+def _to_sdr(frame: av.VideoFrame) -> np.ndarray:
+    """HDR's reference white becomes white, so people look as they would in SDR. Brighter highlights are clipped."""
+    reformatter = _hdr_reformatter(threading.get_ident(), frame.width, frame.height, frame.format.name, frame.color_trc)
+    return reformatter.reformat(
+        frame, format="rgb24", dst_color_trc=ColorTrc.BT709, dst_color_primaries=ColorPrimaries.BT709, threads=1
+    ).to_ndarray()
+
+
+@functools.lru_cache(maxsize=64)
+def _hdr_reformatter(*thread_and_kind_of_frame: int | str) -> VideoReformatter:
+    """FFmpeg takes seconds to build its table for HDR, and builds it anew when the kind of frame changes."""
+    return VideoReformatter()
 
 
 def resized(picture: np.ndarray, size: Size) -> np.ndarray:

@@ -15,7 +15,7 @@ from harrec.video.clock import schedule
 from harrec.video.container import REMEDY, frame_rate, open_video
 from harrec.video.decoding import decode, first_frame
 from harrec.video.depth import has_16_bits, sensor_bits, to_8_bits
-from harrec.video.images import IMAGE_FPS, numbered_images, read_image
+from harrec.video.images import IMAGE_FPS, count_images, numbered_images, read_image
 from harrec.video.index import Index, build_index
 from harrec.video.packets import list_packets
 from harrec.video.picture import is_sideways, upright_size
@@ -105,9 +105,7 @@ def _open_file(path: Path) -> tuple[Recording, av.VideoFrame]:
 
 
 def _open_images(path: Path) -> tuple[Recording, av.VideoFrame]:
-    count = len(numbered_images(path)) if path.is_dir() else count_pages(path)
-    if not count:
-        raise VideoError(f"{path}: the folder holds no numbered images. {REMEDY}")
+    count = count_images(path) if path.is_dir() else count_pages(path)
     first, _ = _read_images(path, [0, count - 1], count)  # The last one shows whether a copy was cut short.
     return Recording(path, np.arange(count) / IMAGE_FPS, count / IMAGE_FPS, IMAGE_FPS, *upright_size(first)), first
 

@@ -1,6 +1,7 @@
 """TIFF files, of one page or many. FFmpeg reads only the first page, and cannot tell when one is cut short."""
 
 import struct
+import threading
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from harrec.video.container import MAX_PIXELS, REMEDY, open_file
 
 TIFF_SUFFIXES = frozenset({".tif", ".tiff"})
 PILLOW_ERRORS = (OSError, EOFError, SyntaxError, ValueError, TypeError, KeyError, struct.error, UserWarning)
+_FILTER_LOCK = threading.Lock()
 
 
 def is_tiff(path: Path) -> bool:
@@ -28,16 +30,14 @@ def is_stack(path: Path) -> bool:
     if not is_tiff(path):
         return False
     try:
-        with _open_tiff(path) as image:
+        with _warnings_as_errors(), _open_tiff(path) as image:
             return _has_second_page(image)
     except VideoError:
         return False
 
 
 def count_pages(path: Path) -> int:
-    with _open_tiff(path) as image, warnings.catch_warnings():
-        # Pillow only warns when the list of pages breaks off.
-        warnings.filterwarnings("error", "(Possibly c|C)orrupt EXIF|Truncated File", UserWarning)
+    with _warnings_as_errors(), _open_tiff(path) as image:
         return image.n_frames if _has_second_page(image) else 1
 
 
@@ -46,6 +46,14 @@ def read_pages(path: Path, numbers: Iterable[int]) -> Iterator[av.VideoFrame]:
         for number in numbers:
             image.seek(number)
             yield decoding.checked(path, _page(path, image))
+
+
+@contextmanager
+def _warnings_as_errors() -> Iterator[None]:
+    """Pillow only warns when the list of pages breaks off. Threads share the warning filters, so they take turns."""
+    with _FILTER_LOCK, warnings.catch_warnings():
+        warnings.filterwarnings("error", "(Possibly )?corrupt EXIF|Truncated File", UserWarning)
+        yield
 
 
 @contextmanager

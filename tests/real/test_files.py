@@ -5,7 +5,9 @@ from harrec.datasets import layouts
 from harrec.datasets.clips import Dataset
 from harrec.errors import VideoError
 from harrec.settings import Settings
-from harrec.video.reader import FileVideo
+from harrec.video.container import open_video
+from harrec.video.reader import FileVideo, read_video
+from harrec.video.recording import open_recording
 
 # Frames, height and width; or the words of the refusal.
 VIDEOS = {
@@ -38,6 +40,48 @@ def test_awkward_videos(assets, pattern, expected):
     video = FileVideo(path)
     assert (len(video.times), *next(video.frames([len(video.times) - 1])).shape) == (*expected, 3)
     assert video.times[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "seconds", "span", "frames"),
+    [
+        ("ts_joined/input.ts", 16, (6, 8), (150, 199)),
+        ("ts_clock_jump/input.ts", 8, (5, 7), (125, 174)),
+        ("ts_clock_jump/wrap.ts", 8, (5, 7), (125, 174)),
+        ("avi_dropped_frames/input.avi", 12, (4, 6), (100, 148)),
+        ("late_video_start/input.mp4", 9, (4, 6), (75, 124)),
+        ("dahua_dav/input.dav", 4, (None, None), (0, 99)),
+    ],
+)
+def test_spans_of_files_with_awkward_clocks(assets, name, seconds, span, frames):
+    path = assets / "cases" / name
+    pictures, _ = read_video(path, *span)
+    cells = ((np.arange(10) + 0.5) * pictures.shape[2] / 10).astype(int)
+    spelled = ((pictures[:, 8, cells, 1] > 127) << np.arange(10)).sum(1)
+    assert (spelled[0], spelled[-1]) == frames
+    assert open_recording(path).end == pytest.approx(seconds)
+
+
+def test_laboratory_images(assets):
+    for kind in ("png", "tif", "tif8"):
+        frames, _ = read_video(assets / "cases/grey12_in_16" / kind)
+        assert (frames.min(), frames.max()) == (14, 184)
+    assert len(read_video(assets / "cases/tiff_stack/input.tif")[0]) == 30
+
+
+@pytest.mark.parametrize(
+    "pattern", ["videos/mmaction2_test.avi", "datasets/hmdb51/**/*.avi", "datasets/ucf11/**/*.mpg"]
+)
+def test_seeking_in_packed_b_frames_and_program_streams(assets, pattern):
+    paths = list(assets.glob(pattern))
+    assert paths
+    for path in paths:
+        with open_video(path) as (container, stream):
+            in_order = [frame.to_ndarray(format="rgb24") for frame in container.decode(stream)]
+        video = FileVideo(path)
+        assert len(video.times) == len(in_order)
+        for index in range(0, len(in_order), 3):
+            np.testing.assert_array_equal(next(video.frames([index])), in_order[index])
 
 
 def whole(read, folder, monkeypatch):
