@@ -138,6 +138,8 @@ def names(listing):
         ("from,to", "0:02,0:03"),
         ("In,Out", "00:00:02:00,00:00:03:00"),
         ("start (ms),end [ms]", "2000,3000"),
+        ("start (ms),end (ms)", '2 000,"3,000.0"'),
+        ("start (ms),end (s)", '"2.000,0",\uff13'),
         ("startMs,ENDMS", "2000,3000"),
         ("start_offset_ms,end_offset_ms", "2000,3000"),
         ("start,duration_ms", "2,1000"),
@@ -228,7 +230,9 @@ def test_ordinary_columns_stop_nothing(tmp_path):
         **{"sport": "judo", "from": "archive", "time": "night", "date": "2024-03-01", "frame_width": "640"},
         **{"attend": "1", "stops": "2", "created": "2024-03-01 10:00", "video_length": "7", "note onset": "2"},
     }
-    listing = read(tmp_path, ",".join([*ordinary, "duration", "num_frames"]), ",".join([*ordinary.values(), "100,2500"]))
+    listing = read(
+        tmp_path, ",".join([*ordinary, "duration", "num_frames"]), ",".join([*ordinary.values(), "100,2500"])
+    )
     assert names(listing) == ["a.mp4"]
     assert len(listing.notes) == len(ordinary)
 
@@ -251,7 +255,10 @@ def test_frame_numbers_pick_those_frames_however_they_are_spaced(tmp_path_factor
     video = Recording(None, times, times[-1] + 0.04, 25, 8, 8)
     first = data.draw(st.integers(0, len(gaps) - 1))
     stop = data.draw(st.integers(first + 1, len(gaps)))
-    for header, row in (("start_frame,end_frame", f"{first},{stop}"), ("start_frame,frames", f"{first},{stop - first}")):
+    for header, row in (
+        ("start_frame,end_frame", f"{first},{stop}"),
+        ("start_frame,frames", f"{first},{stop - first}"),
+    ):
         (clip,) = read(tmp_path_factory.getbasetemp(), header, row, video=video).clips
         assert video.frames_between(clip.start, clip.end) == range(first, stop)
 

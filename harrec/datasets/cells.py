@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
@@ -111,7 +112,7 @@ def _column_number(letters: bytes) -> int:
 
 
 def _sheet_rows(sheet: CalamineSheet) -> list[Row]:
-    grid = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    grid: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     for (top, column), (bottom, _) in sheet.merged_cell_ranges:  # A cell that is merged downwards holds for each row.
         for values in grid[top + 1 : bottom + 1]:
             if column < len(values):

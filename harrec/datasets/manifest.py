@@ -28,6 +28,7 @@ FIELDS = {
 }
 RATE_NAMES = ("fps", "framerate")
 SAME_RATE_WITHIN = 0.02  # As a share. It lets 29.97 be written as 30, but tells 24 from 25.
+VIDEO_AND_LABEL = re.compile(rf"(.+(?:{'|'.join(map(re.escape, VIDEO_SUFFIXES))})[\"']?)\s+(\S.*)", re.IGNORECASE)
 BORIS_MARK = "observationid"
 
 
@@ -149,7 +150,7 @@ def _is_header(cells: Sequence[str], fields: dict[str, int]) -> bool:
 
 
 def _is_comment(cells: Sequence[str], label: int) -> bool:
-    return cells[0].startswith("#") and not cells[label]
+    return cells[0].startswith(("#", "```")) and not cells[label]
 
 
 def _find_fields(path: Path, header: Sequence[str]) -> dict[str, int]:
@@ -184,8 +185,7 @@ def _list_rows(path: Path, lines: list[str]) -> list[Row]:
 
 def _list_cells(line: str) -> list[str]:
     """MMAction2's `path label`, or its `folder frames label`. Times or further labels become cells too many."""
-    video = re.fullmatch(r"(.+\.\w+[\"']?)\s+(\S.*)", line)
-    if video and _is_video_name(video[1]):
+    if video := VIDEO_AND_LABEL.fullmatch(line):
         words = video[2].split()
         numbers = [word for word in words if re.fullmatch(r"\d[\d.,:;-]*(ms|s)?", word)]
         if len(numbers) > 1 or "\t" in video[2] or any(":" in number for number in numbers):
@@ -207,7 +207,10 @@ def _clip(cells: Sequence[str], columns: Columns, videos: _Videos) -> Clip:
             "the columns of any times in a header row"
         )
     if not written or not label or "\n" in written + label:
-        raise ValueError("the row needs one path and one label. Fill them in, and check its quotes")
+        raise ValueError(
+            "the row needs one path and one label, each on one line. Fill them in and check its quotes, or delete a "
+            "row of totals. Units go in the columns' names"
+        )
     if split and split.lower() not in SPLITS:
         raise ValueError(f"the split {split} is not train, val or test. Write one of these")
     readings = read_times(columns.times, cells)
@@ -226,6 +229,8 @@ def _clip(cells: Sequence[str], columns: Columns, videos: _Videos) -> Clip:
 
 def _check_rate(text: str, readings: Sequence[Reading], recording: Callable[[], Recording]) -> None:
     """Frames that were counted at another rate than the video's are not the video's frames."""
+    if len({reading.column.role for reading in readings}) != 2:  # Only then does a duration place the clip.
+        readings = [reading for reading in readings if reading.column.role is not Role.DURATION]
     counted = [reading for reading in readings if isinstance(reading.time, Frames)]
     stated = re.match(r"\d+([.,]\d+)?(?![\d/])", text)
     if counted and stated:

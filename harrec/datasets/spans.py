@@ -36,7 +36,10 @@ def find_span(readings: Sequence[Reading], recording: Callable[[], Recording]) -
     for length in (reading for reading in readings if reading.column.role is Role.DURATION):
         if start is None and end is None:
             if not _is_whole_video(length.time, recording):
-                raise ValueError(f"{length} is not the video's length, and the row has no start. Give it one")
+                raise ValueError(
+                    f"{length} is not the video's length, and the row has no start. "
+                    f'Give it one, or call the column "note {length.column.name}"'
+                )
         elif end is None:
             end = shifted(start or 0, length.time, 1, recording)
         elif start is None and not _is_whole_video(length.time, recording):

@@ -54,12 +54,13 @@ IDLE_WORDS = _words(
 FRAME_WORDS = _words("index idx id number num no n count fromzero fromone inclusive")
 KNOWN_WORDS = {*ROLE_WORDS, *LOOSE_ROLE_WORDS, *NAME_UNITS, *IDLE_WORDS, *FRAME_WORDS}
 GLUED_WORD = re.compile("|".join(sorted(KNOWN_WORDS, key=lambda word: (-len(word), word))))
-# Phrases in a column's name, and the word that stands for each. The first that fits is taken.
+# Phrases in a column's name, and the word that stands for each. They are replaced in this order.
 PHRASES = {
     r"\bh+:m+:s+[:;]f+\b": "timecode",
     r"\b(h+:)?m(m|in)?:s(s|ec)?([.,](ms|[sfx0]+))?\b": "clock",
     r"\bh+:m+\b": "hours",
     r"\bss\.(msec|ms|s+)\b": "seconds",
+    r"\bt(?=start|begin|end\b|stop)": "time",
     r"\bfrom 0\b|\b(0|zero) ?(based|indexed)": "fromzero",
     r"\bfrom 1\b|\b(1|one) ?(based|indexed)": "fromone",
 }
@@ -117,7 +118,7 @@ def name_words(name: str) -> list[str]:
         parts = GLUED_WORD.findall(word)
         # Short parts alone, or a single letter after the first part, are chance: "into", "send", "attend", "stops".
         is_glued = "".join(parts) == word and len(word) > 4 and min(map(len, parts[1:]), default=0) > 1
-        words += parts if is_glued or word == "tend" else [word]
+        words += parts if is_glued else [word]
     return words
 
 

@@ -1,6 +1,8 @@
 """One cell's time, however it is written, and its place on the player's clock."""
 
+import math
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
@@ -32,6 +34,8 @@ NTSC_SLOWDOWN = 1000 / 1001
 
 DIGITS = r"(?:\d{1,15}(?:[.,]\d+)?|[.,]\d+)"
 NUMBER = re.compile(rf"({DIGITS}(?:e[-+]?\d\d?)?)\s*({'|'.join(UNIT_WORDS)})?")
+# As in 1 200, 1,200.5 and 1.200.000, where the mark can only part the thousands.
+GROUPED_THOUSANDS = re.compile(r"(?!\d+[.,]\d+$)[1-9]\d{0,2}([ ,.'])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 CLOCK = re.compile(r"\d{1,9}:(?:[0-5]?\d:)?[0-5]?\d(?:[.,]\d+)?s?")
 SPELT_OUT = re.compile(rf"(?:({DIGITS})\s*h)?\s*(?:({DIGITS})\s*m(?:in)?)?\s*({DIGITS})\s*s(?:ec)?")  # 1m 30s
 TIMECODE = re.compile(r"(\d\d?)[:;]([0-5]\d)[:;]([0-5]\d)[:;](\d\d)")
@@ -60,7 +64,9 @@ def parse_time(text: str, unit: Unit | None = None) -> Time:
 
     Raises `ValueError` with the cause and the remedy if the cell is no time, or could be two.
     """
-    text = text.lower()
+    text = unicodedata.normalize("NFKC", text).lower()
+    if grouped := GROUPED_THOUSANDS.fullmatch(text):
+        text = text.replace(grouped[1], "")
     if number := NUMBER.fullmatch(text):
         if number[2] and unit not in (None, UNIT_WORDS[number[2]]):
             raise ValueError(f"{text} is not in the column's unit. Correct one of them")
@@ -137,7 +143,7 @@ def _timecode_seconds(code: Timecode, fps: float) -> float:
     """At 29.97 frames a second a timecode counts 30 to its second, so it runs slow unless it drops numbers."""
     counted = max(round(fps), 1)
     is_ntsc = abs(fps - counted * NTSC_SLOWDOWN) < 0.005 < abs(fps - counted)
-    if code.frames >= fps + 0.005:
+    if code.frames >= math.ceil(fps - 0.005):
         raise ValueError(f"the timecode has frame {code.frames}, but the video has {fps:.4g} a second. Write seconds")
     if code.drops_frames and not (is_ntsc and counted % 30 == 0):
         raise ValueError(
