@@ -8,7 +8,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import zstandard
@@ -18,9 +18,11 @@ from harrec.files import atomic, digest
 from harrec.outputs import remove_if_empty
 from harrec.settings import Settings
 
-VERSION = 2  # Raise it when the same key would give other values.
+VERSION = 3  # Raise it when the same key would give other values.
 ENTRY_NAME = re.compile(r"[0-9a-f]{62}\.npy\.zst|\.partial-[0-9a-f]{32}\.zst")
 SPARE = 5 << 30  # What is left free on the disk, or a tenth of a small one.
+
+Entry = TypeVar("Entry", np.ndarray, dict[str, np.ndarray])
 
 
 class Cache:
@@ -33,16 +35,23 @@ class Cache:
         self._used: int | None = None
         self._lock = threading.Lock()
 
-    def get(self, kind: str, key: Any, compute: Callable[[], np.ndarray]) -> np.ndarray:
-        """Returns the entry for `key`, any value that JSON can hold. It is computed if absent or damaged."""
+    def get(self, kind: str, key: Any, compute: Callable[[], Entry]) -> Entry:
+        """Returns the array, or dict of arrays, for `key`: any value that JSON can hold.
+
+        It is computed if it is absent or damaged.
+        """
         path = self._path(kind, key)
         with contextlib.suppress(OSError, ValueError, EOFError, MemoryError, zstandard.ZstdError):
-            return np.load(io.BytesIO(zstandard.decompress(path.read_bytes())))
+            stored: Any = np.load(io.BytesIO(zstandard.decompress(path.read_bytes())))
+            return stored if isinstance(stored, np.ndarray) else dict(stored)  # type: ignore[return-value]
         value = compute()
         with self._lock:
             self.computed[kind] += 1
         buffer = io.BytesIO()
-        np.save(buffer, value, allow_pickle=False)
+        if isinstance(value, dict):
+            np.savez(buffer, **value)  # type: ignore[arg-type]
+        else:
+            np.save(buffer, value, allow_pickle=False)
         content = zstandard.ZstdCompressor(level=1, write_checksum=True).compress(buffer.getbuffer())
         with contextlib.suppress(HarrecError, OSError):  # A full or read-only disk costs only time.
             if self._reserve(len(content)):

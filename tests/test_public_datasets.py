@@ -3,7 +3,7 @@ import pytest
 from harrec.datasets.check import inspect
 from harrec.settings import Settings
 from tests import trees
-from tests.making import run
+from tests.making import run, scene, write
 
 
 @pytest.mark.parametrize(
@@ -30,6 +30,36 @@ def test_official_layouts_and_protocols(tmp_path, tree, class_set, classes, size
     assert [(len(f.train), len(f.validation), len(f.test)) for f in found.protocol.folds] == sizes
     if tree in ("kth", "ixmas_takes"):
         assert [clip.frames for clip in found.dataset.clips[:2]] == {"kth": [8, 10], "ixmas_takes": [4, 3]}[tree]
+
+
+@pytest.mark.parametrize(("loss", "kept"), [("bytes", []), ("frames", [8, 10])])
+def test_the_file_that_kth_publishes_incomplete_stops_no_run(tmp_path, loss, kept):
+    trees.kth(tmp_path)
+    with (tmp_path / "00sequences.txt").open("a") as file:
+        file.write("person01_boxing_d4\t\tframes\t1-8, 11-100, 101-120\n")
+    path = trees.clip(tmp_path / "boxing/person01_boxing_d4_uncomp.avi", 0, 0.8 if loss == "frames" else 4.8)
+    if loss == "bytes":
+        path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
+    found = inspect(Settings.create(dataset="kth", data_dir=tmp_path))
+    assert not found.problems
+    assert [clip.frames for clip in found.dataset.clips if clip.path == path] == kept
+    assert len(found.dataset.skipped) == 3 - len(kept)
+    assert any("cut short" in note and "person01_boxing_d4#101-120" in note for note in found.notes)
+
+    (tmp_path / "boxing/person01_boxing_d1_uncomp.avi").write_bytes(b"not a video")
+    assert (
+        "2 clips are missing or unreadable" in inspect(Settings.create(dataset="kth", data_dir=tmp_path)).problems[-1]
+    )
+
+
+def test_copies_across_an_official_split_are_kept_and_counted(tmp_path):
+    trees.weizmann(tmp_path)
+    write(tmp_path / "daria_walk.avi", scene("across", 900, seconds=2), codec="mpeg4")
+    write(tmp_path / "lena_walk1.avi", scene("across", 900, seconds=2)[9:], codec="mpeg4")
+    found = inspect(Settings.create(dataset="weizmann", data_dir=tmp_path))
+    assert [(len(fold.train), len(fold.test)) for fold in found.protocol.folds] == [(3, 2), (2, 3)]
+    assert any("daria_walk.avi, lena_walk1.avi" in note for note in found.notes)
+    assert "2 test clips have a copy" in found.protocol.caveats[0]
 
 
 def test_missing_files_are_counted_and_named(tmp_path, capsys):

@@ -1,18 +1,21 @@
 """From settings to a checked data set and its protocol, with every problem found at once."""
 
 import dataclasses
+import functools
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from harrec.cache import Cache
-from harrec.datasets import archives, demo, grouping, protocols
+from harrec.datasets import archives, demo, grouping, probing, protocols
 from harrec.datasets.catalog import CATALOG
-from harrec.datasets.clips import Dataset, Protocol
+from harrec.datasets.clips import Clip, Dataset, Protocol
 from harrec.datasets.folders import read_folders
 from harrec.datasets.listing import Listing, some
 from harrec.datasets.manifest import read_manifest
-from harrec.datasets.probing import probe_all
-from harrec.errors import HarrecError, suggest
+from harrec.errors import HarrecError, VideoError, suggest
 from harrec.settings import DATASETS, Settings
 
 FEW_CLIPS = 5
@@ -35,37 +38,86 @@ class Inspection:
             raise HarrecError("\n".join(["These must be put right first:", *lines]))
 
 
-def inspect(settings: Settings, split: bool = True) -> Inspection:
-    """With `split` false, the clips are only to be scored, so classes may be few or small."""
+def inspect(
+    settings: Settings,
+    split: bool = True,
+    *,
+    fingerprints: probing.FingerprintSource | None = None,
+    fallback_pattern: str | None = None,
+) -> Inspection:
+    """Lists and indexes the clips, takes their fingerprints, and then groups and splits them.
+
+    Args:
+        settings: They name the data set and the protocol.
+        split: False if the clips are only to be scored. There is then no protocol, and classes may be few or small.
+        fingerprints: Decodes the indexed clips. By default `probing.decode_fingerprints` does, unless all are from one
+            recording, in which their times show what they share.
+        fallback_pattern: Names groups where --group_pattern is not given. File names that it misses are no problem.
+
+    Returns:
+        The usable clips, their protocol, and all that is wrong or worth saying. `require` raises the problems.
+    """
+    cache = Cache(settings)
     listing = _list(settings)
     if settings.group_pattern:
-        grouping.apply_pattern(listing, settings.group_pattern)
+        grouping.require_pattern(listing, settings.group_pattern)
+    elif fallback_pattern:
+        grouping.apply_pattern(listing, fallback_pattern)
     grouped = any(clip.group for clip in listing.clips)
     _check_columns(listing, grouped)
-    readable, unreadable = probe_all(listing.clips, Cache(settings))
-    unreadable += [(name, "the official list names it, but there is no such file.") for name in listing.missing]
-    clips, copies = grouping.settle_duplicates(readable, listing)
-    credit = CATALOG[settings.dataset].credit if settings.dataset in CATALOG else ""
-    name = settings.dataset if settings.dataset in DATASETS else "manifest"
-    dataset = Dataset(name, tuple(clips), tuple(sorted({c.label for c in clips})), (*unreadable, *copies), credit)
+    outcomes = probing.index_clips(listing, cache)
+    indexed = [clip for clip in outcomes if isinstance(clip, Clip)]
+    if fingerprints is None and len({clip.recording for clip in indexed}) > 1:
+        fingerprints = functools.partial(probing.decode_fingerprints, cache=cache)
+    if fingerprints:
+        outcomes = probing.with_fingerprints(outcomes, fingerprints)
+
+    clips = grouping.group_by_recording([clip for clip in outcomes if isinstance(clip, Clip)])
+    settled = grouping.settle_copies(clips, listing)
+    unreadable = _unreadable(listing, outcomes)
+    dataset = _dataset(settings, settled.clips, [*unreadable, *settled.dropped])
     for label in sorted({clip.label for clip in listing.clips} - set(dataset.classes)):
-        listing.notes.append(f"The class {label} has no readable clip, so it is left out.")
+        listing.notes.append(f"The class {label} has no usable clip, so it is left out.")
     protocol = None
-    if not clips:
+    if not dataset.clips:
         listing.problems.append(
             f"No usable clips were found for --dataset={settings.dataset} in --data_dir={settings.data_dir}. "
             "Your own clips go in one folder a class."
         )
     elif split and _check_classes(dataset, listing, settings):
-        protocol = _split(dataset, listing, settings, grouped)
-    if unreadable and settings.skip_unreadable:
-        listing.notes.append(f"{len(unreadable)} unreadable clips are skipped: {some([n for n, _ in unreadable])}.")
-    elif unreadable:
-        listing.problems += [f"{name}: {reason}" for name, reason in unreadable]
-        listing.problems.append(
-            f"{len(unreadable)} clips are missing or unreadable. --skip_unreadable leaves them out."
-        )
+        protocol = _split(dataset, listing, settings, grouped, settled.families)
+    _report_unreadable(unreadable, listing, settings.skip_unreadable)
     return Inspection(dataset, protocol, tuple(listing.problems), tuple(listing.notes))
+
+
+def _dataset(settings: Settings, clips: list[Clip], skipped: list[tuple[str, str]]) -> Dataset:
+    credit = CATALOG[settings.dataset].credit if settings.dataset in CATALOG else ""
+    name = settings.dataset if settings.dataset in DATASETS else "manifest"
+    return Dataset(name, tuple(clips), tuple(sorted({clip.label for clip in clips})), tuple(skipped), credit)
+
+
+def _unreadable(listing: Listing, outcomes: Sequence[Clip | VideoError]) -> list[tuple[str, str]]:
+    """The name of each clip that cannot be read, and the reason."""
+    failed = [
+        (clip.name, str(outcome).removeprefix(f"{clip.path}: "))
+        for clip, outcome in zip(listing.clips, outcomes, strict=True)
+        if isinstance(outcome, VideoError)
+    ]
+    return failed + [(name, "the official list names it, but there is no such file.") for name in listing.missing]
+
+
+def _report_unreadable(unreadable: list[tuple[str, str]], listing: Listing, skip: bool) -> None:
+    incomplete = {clip.name for clip in listing.clips if clip.path in listing.cut_short}
+    if expected := [name for name, _ in unreadable if name in incomplete]:
+        listing.notes.append(
+            f"These are left out, as their file is cut short in the official archive: {some(expected)}."
+        )
+    others = [(name, reason) for name, reason in unreadable if name not in incomplete]
+    if others and skip:
+        listing.notes.append(f"{len(others)} unreadable clips are skipped: {some([name for name, _ in others])}.")
+    elif others:
+        listing.problems += [f"{name}: {reason}" for name, reason in others]
+        listing.problems.append(f"{len(others)} clips are missing or unreadable. --skip_unreadable leaves them out.")
 
 
 def _list(settings: Settings) -> Listing:
@@ -126,23 +178,30 @@ def _check_classes(dataset: Dataset, listing: Listing, settings: Settings) -> bo
     for label, names in groups.items():
         if len(set(names)) == 1 and not any(c.split in ("val", "test") for c in dataset.clips):
             listing.problems.append(
-                f"The class {label} has only one {'clip' if len(names) == 1 else 'group or recording'}, so it cannot "
-                "be both learnt and tested. Add another, or remove the class."
+                f"The class {label} has only one {'clip' if len(names) == 1 else 'group or recording'}, "
+                "so it cannot be both learnt and tested. Add another, or remove the class."
             )
         elif len(names) < FEW_CLIPS:
             listing.notes.append(f"The class {label} has only {len(names)} clips, so its figures will be rough.")
     return len(listing.problems) == found
 
 
-def _split(dataset: Dataset, listing: Listing, settings: Settings, grouped: bool) -> Protocol:
+def _split(dataset: Dataset, listing: Listing, settings: Settings, grouped: bool, families: np.ndarray) -> Protocol:
     protocol, labels = protocols.choose(dataset, listing, settings), dataset.labels
     for fold in protocol.folds:
         absent = [dataset.classes[i] for i in sorted(set(labels[list(fold.test)]) - set(labels[list(fold.train)]))]
         if len(set(labels[list(fold.train)])) < 2 or not fold.test:
             listing.problems.append(f"The split {fold.name} needs test clips, and two classes to train on. Add clips.")
         elif absent:
-            (listing.problems if protocol.name == "given_split" else listing.notes).append(
-                f"The split {fold.name} tests {some(absent)}, but has no such clip to train on. Add some."
-            )
-    caveats = [*protocol.caveats, *[demo.CAVEAT] * (settings.dataset == "demo"), *[grouping.NO_GROUPS] * (not grouped)]
+            messages = listing.problems if protocol.name == "given_split" else listing.notes
+            messages.append(f"The split {fold.name} tests {some(absent)}, but has no such clip to train on. Add some.")
+    caveats = list(protocol.caveats)
+    if settings.dataset == "demo":
+        caveats.append(demo.CAVEAT)
+    if not grouped:
+        caveats.append(grouping.caveat_without_groups(dataset, protocol))
+    if crossing := grouping.copies_across(protocol, families):
+        caveats.append(
+            f"{crossing} test clips have a copy on the training side of this split, so the score may flatter."
+        )
     return dataclasses.replace(protocol, caveats=tuple(caveats))

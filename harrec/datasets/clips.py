@@ -1,6 +1,6 @@
 """Labelled clips, and the ways in which a protocol splits them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -15,14 +15,15 @@ class Clip:
     name: str  # Unique, and unchanged when the data folder moves.
     label: str
     group: str = ""  # Clips of one group stay on one side of every split. Never empty after the check.
-    start: float | None = None  # Seconds from the first frame.
-    end: float | None = None
+    start: float | None = None  # Seconds on the player's clock.
+    end: float | None = None  # The check cuts it to the recording's end.
     split: str = ""  # "train", "val" or "test", where the user has chosen.
-    digest: str = ""  # Of the content, with `start` and `end`.
+    digest: str = ""  # Of the content, with `start` and `end` as they were written.
     seconds: float = 0.0
     frames: int = 0
     height: int = 0
     width: int = 0
+    fingerprint: np.ndarray | None = field(default=None, compare=False, repr=False)  # None if it was not decoded.
 
     @property
     def recording(self) -> str:
@@ -40,6 +41,10 @@ class Fold:
     validation: tuple[int, ...] = ()  # Empty: validation comes from `train`, in whole groups.
     part: str = ""  # The folds of a part are pooled, and the parts' figures averaged.
     by_frame: bool = False  # Every clip is in `train` and `test`, and its frames are divided between them.
+
+    def on_both_sides(self, values: np.ndarray) -> np.ndarray:
+        """Given a value for each clip, such as its group, returns those found both in `test` and outside it."""
+        return np.intersect1d(values[list(self.test)], values[list(self.train + self.validation)])
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The eight public data sets, as their authors distribute them. Each reader takes the folder they were unpacked in."""
 
 import functools
+import itertools
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -15,6 +16,7 @@ from harrec.video.images import IMAGE_FPS
 
 LIST_BYTES = 10_000_000
 KTH_FPS = 25
+KTH_CUT_SHORT = "person01_boxing_d4_uncomp.avi"  # It is incomplete in the official archive.
 KTH_SIDES = {
     **dict.fromkeys(range(11, 19), "train"),
     **dict.fromkeys((19, 20, 21, 23, 24, 25, 1, 4), "val"),
@@ -52,6 +54,8 @@ def read_hmdb51(root: Path, settings: Settings) -> Listing:
 
 def read_kth(root: Path, settings: Settings) -> Listing:
     listing, files = Listing(official=protocols.given_split), _by_name(root)
+    if KTH_CUT_SHORT in files:
+        listing.cut_short.add(files[KTH_CUT_SHORT])
     for line in _lines(_find(root, "00sequences.txt")):
         if found := re.match(r"(person(\d+)_([a-z]+)_d\d)\s+frames\s+\d", line):
             stem, person, label = found.groups()
@@ -125,7 +129,7 @@ def _ixmas_takes(root: Path) -> Iterator[tuple[str, int, Path, str, float | None
         edges = [0, *(i for i in range(1, len(labels)) if labels[i] != labels[i - 1]), len(labels)]
         pictures = next((p for p in (root / f"{take}_png", *root.glob(f"*/{take}_png")) if p.is_dir()), root / take)
         for camera in range(5):
-            for first, stop in zip(edges, edges[1:], strict=False):  # noqa: RUF007
+            for first, stop in itertools.pairwise(edges):
                 name, start, end = f"{take}/cam{camera}#{first}-{stop - 1}", first / IMAGE_FPS, stop / IMAGE_FPS
                 yield take.rstrip("0123456789"), labels[first], pictures / f"cam{camera}", name, start, end
 

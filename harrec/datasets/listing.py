@@ -18,6 +18,7 @@ class Listing:
     problems: list[str] = field(default_factory=list)  # These stop a run.
     notes: list[str] = field(default_factory=list)  # These do not.
     missing: list[str] = field(default_factory=list)  # Names in an official list that have no file.
+    cut_short: set[Path] = field(default_factory=set)  # Files published incomplete. What they lack stops no run.
     official: Callable[[Dataset, Settings], Protocol] | None = None
 
 

@@ -39,8 +39,10 @@ def choose(dataset: Dataset, listing: Listing, settings: Settings) -> Protocol:
     if unknown := [name for name in settings.splits if name not in known]:
         raise HarrecError(f"--splits names {unknown[0]}, but the splits are {', '.join(sorted(known)[:30])}.")
     folds = tuple(fold for fold in protocol.folds if {fold.name, fold.part} & set(settings.splits))
-    partial = f"Only {len(folds)} of the protocol's {len(names)} splits were run."
-    return dataclasses.replace(protocol, folds=folds, caveats=protocol.caveats + (partial,) * (len(folds) < len(names)))
+    if len(folds) == len(names):
+        return protocol
+    caveat = f"Only {len(folds)} of the protocol's {len(names)} splits were run."
+    return dataclasses.replace(protocol, folds=folds, caveats=(*protocol.caveats, caveat))
 
 
 def grouped_folds(dataset: Dataset, settings: Settings) -> Protocol:
@@ -91,10 +93,10 @@ def given_split(dataset: Dataset, settings: Settings) -> Protocol:
         sides = {name: side.replace("val", "test") for name, side in sides.items()}
         description += " There were none, so the validation clips served as test clips and as nothing else."
     fold = _listed("given", dataset, sides)
-    groups = dataset.groups
-    shared = set(groups[list(fold.test)]) & set(groups[list(fold.train + fold.validation)])
-    caveat = f"{len(shared)} groups or recordings lie on both sides of the given split, so the score may flatter."
-    return Protocol("given_split", description, (fold,), refit=False, caveats=(caveat,) * bool(shared))
+    caveats = []
+    if shared := len(fold.on_both_sides(dataset.groups)):
+        caveats.append(f"{shared} groups or recordings lie on both sides of the given split, so the score may flatter.")
+    return Protocol("given_split", description, (fold,), refit=False, caveats=tuple(caveats))
 
 
 def listed_splits(dataset: Dataset, settings: Settings, splits: Mapping[str, Mapping[str, str]]) -> Protocol:
