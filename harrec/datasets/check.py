@@ -58,7 +58,7 @@ def inspect(
         The usable clips, their protocol, and all that is wrong or worth saying. `require` raises the problems.
     """
     cache = Cache(settings)
-    listing = _list(settings)
+    listing = _list(settings, cache)
     if settings.group_pattern:
         grouping.require_pattern(listing, settings.group_pattern)
     elif fallback_pattern:
@@ -120,14 +120,15 @@ def _report_unreadable(unreadable: list[tuple[str, str]], listing: Listing, skip
         listing.problems.append(f"{len(others)} clips are missing or unreadable. --skip_unreadable leaves them out.")
 
 
-def _list(settings: Settings) -> Listing:
+def _list(settings: Settings, cache: Cache) -> Listing:
     root = Path(settings.data_dir)
     if settings.download and settings.dataset not in CATALOG:
         raise HarrecError(f"--download needs --dataset to be one of {', '.join(CATALOG)}.")
     if settings.dataset == "demo":
         return demo.read_demo(settings.cache)
     if settings.dataset not in DATASETS:
-        return read_manifest(Path(settings.dataset), root if settings.data_dir else None)
+        load_recording = functools.partial(probing.load_recording, cache=cache)
+        return read_manifest(Path(settings.dataset), root if settings.data_dir else None, load_recording)
     if not settings.data_dir:
         raise HarrecError("Name the folder of clips with --data_dir, or try --dataset=demo. See harrec --help.")
     if settings.download:
