@@ -74,6 +74,15 @@ def test_the_whole_gradient_is_clipped():
     assert np.linalg.norm(trainer.state()["kernel"]) == pytest.approx(0.1 * optimization.CLIP_NORM, rel=1e-5)
 
 
+def test_finite_gradients_whose_norm_overflows_are_skipped_however_often():
+    trainer, undisturbed = new_trainer(), new_trainer()
+    for _ in range(160):  # A scale that halved each time would reach zero.
+        trainer.update(batch(second=1e30), 0.1)
+    for each in (trainer, undisturbed):
+        each.update(batch(), 0.1)
+    np.testing.assert_equal(trainer.state(), undisturbed.state())
+
+
 def test_a_checkpoint_with_velocities_takes_the_step_that_it_would_have():
     trainer = new_trainer()
     old = {name: variable.numpy() for name, variable in trainer.model().items()}

@@ -25,7 +25,6 @@ CLIP_NORM = 5.0
 WEIGHT_DECAY = 1e-3  # Keras's decay bypasses momentum, so this is as strong as the usual 1e-4 added to the gradient.
 FLOAT16_SCALE = 2.0**14  # The loss is multiplied by this at first, to keep small gradients from vanishing.
 SCALE_GROWTH_UPDATES = 200  # An overflow halves the scale, and this many updates without one double it.
-NEVER = 2**31 - 1
 
 
 def schedule(peak: float, updates: int) -> keras.optimizers.schedules.LearningRateSchedule:
@@ -66,7 +65,9 @@ class Trainer:
         first = next((i for i, (name, _) in enumerate(named) if name.startswith(stream.settings.finetune)), 0)
         self._trained = {name: variable.value for name, variable in named[first:] if variable.trainable}
         self._masters = {name: keras.Variable(variable.numpy()) for name, variable in self._trained.items()}
-        self._optimizer = _new_optimizer(self._float16)
+        sgd = keras.optimizers.SGD(momentum=MOMENTUM, weight_decay=WEIGHT_DECAY, global_clipnorm=CLIP_NORM)
+        scale = FLOAT16_SCALE if self._float16 else 1.0
+        self._optimizer = keras.optimizers.LossScaleOptimizer(sgd, scale, SCALE_GROWTH_UPDATES)
         self._optimizer.build(list(self._masters.values()))
         xla = stream.machine.device == "gpu" and strategy().num_replicas_in_sync == 1
         self._gradients = _everywhere(self._gradients_here, xla)
@@ -132,17 +133,13 @@ class Trainer:
         return loss, tape.gradient(loss, variables, scale)
 
     def _descend_once(self, gradients: list[tf.Tensor]) -> None:
-        self._optimizer.apply(gradients)
+        """Keras skips gradients that are not finite, but would clip to NaN finite ones whose norm overflows."""
+        usable = tf.math.is_finite(tf.linalg.global_norm(gradients))
+        self._optimizer.apply([tf.where(usable, gradient, np.nan) for gradient in gradients])
+        if not self._float16:  # Wider formats need the skipping, but no scale.
+            self._optimizer.dynamic_scale.assign(1.0)
         for name, variable in self._trained.items():
             variable.assign(self._masters[name].value)
-
-
-def _new_optimizer(float16: bool) -> keras.optimizers.LossScaleOptimizer:
-    """Only float16 needs its loss scaled, but in every precision the wrapper skips gradients that are not finite."""
-    sgd = keras.optimizers.SGD(momentum=MOMENTUM, weight_decay=WEIGHT_DECAY, global_clipnorm=CLIP_NORM)
-    if float16:
-        return keras.optimizers.LossScaleOptimizer(sgd, FLOAT16_SCALE, SCALE_GROWTH_UPDATES)
-    return keras.optimizers.LossScaleOptimizer(sgd, initial_scale=1.0, dynamic_growth_steps=NEVER)
 
 
 def _everywhere(function: Callable[..., Any], xla: bool = False) -> Callable[..., Any]:
