@@ -48,7 +48,7 @@ def first_frames(source, count):
         return list(itertools.islice(frames, count))
 
 
-@pytest.mark.parametrize("fps", [10, 60])
+@pytest.mark.parametrize("fps", [8, 60])
 @pytest.mark.parametrize("kind", ["multipart/x-mixed-replace; boundary=cut", "text/plain"])
 def test_mjpeg_over_http_keeps_the_cameras_pace(fps, kind):
     def talk(reader, writer):
@@ -63,7 +63,7 @@ def test_mjpeg_over_http_keeps_the_cameras_pace(fps, kind):
     with camera(talk) as address:
         frames = first_frames(f"http://{address}/video", fps + 1)
     assert numbers(RecentFrames(frames)) == list(range(fps + 1))
-    assert frames[-1][0] == pytest.approx(1, abs=0.3)
+    assert frames[-1][0] == pytest.approx(1, abs=0.5)  # At an invented 25 fps, these would be 0.32 and 2.4.
 
 
 def test_rtsp_gives_frames_where_udp_never_arrives(tmp_path, monkeypatch):

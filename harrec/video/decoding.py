@@ -136,7 +136,7 @@ class _Decoder:
     def _read_packet(self) -> av.Packet:
         packet = next(self._packets, None)
         if packet is None or fingerprint(packet) != self._index.fingerprints[self.next_packet]:
-            raise VideoError(f"{self._path}: the file changed while it was read. Try again.")
+            raise VideoError(f"{self._path}: the file is damaged, or changed since it was opened. {REMEDY}")
         packet.pts = packet.dts = self.next_packet  # The decoder copies this to the packet's frame.
         self.next_packet += 1
         return packet
