@@ -143,7 +143,7 @@ for name, frames in np.load(sys.argv[2] + "/in.npz").items():
     outputs.append(serve(frames=frames, fps=tf.constant(float(name.split()[1]))))
 again = serve(frames=frames, fps=tf.constant(float(name.split()[1])))
 assert np.array_equal(again["probabilities"], outputs[-1]["probabilities"])
-arrays = {key: np.array([each[key].numpy().tolist() for each in outputs]) for key in again}
+arrays = {key: np.array([np.asarray(each[key].numpy()).tolist() for each in outputs]) for key in again}
 np.savez(sys.argv[2] + "/out.npz", **arrays)
 """
     finish(start(saved_model, folder, code=code), timeout=600)

@@ -104,6 +104,7 @@ def test_the_saved_model_takes_jpegs_checks_inputs_and_loads_as_a_server_does(tr
     frames = scene("down", 303)
     jpegs = [cv2.imencode(".jpg", frame[..., ::-1])[1].tobytes() for frame in frames]
     expected = recognizer.predict([cv2.imdecode(np.frombuffer(j, np.uint8), 1)[..., ::-1] for j in jpegs])
+    exact = scores(recognizer.predict(frames))
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         graph = tf.compat.v1.saved_model.load(session, ["serve"], str(trained.run_dir / "saved_model"))
 
@@ -113,9 +114,7 @@ def test_the_saved_model_takes_jpegs_checks_inputs_and_loads_as_a_server_does(tr
             return session.run(signature.outputs["probabilities"].name, feeds)
 
         np.testing.assert_allclose(serve("serving_jpeg", jpegs=jpegs, fps=25), scores(expected), atol=0.02)
-        np.testing.assert_allclose(
-            serve("serving_xla", frames=frames, fps=25), scores(recognizer.predict(frames)), atol=1e-5
-        )
+        np.testing.assert_allclose(serve("serving_xla", frames=frames, fps=25), exact, atol=1e-5)
         for inputs, fps, message in [(frames[:0], 25, "empty"), (frames, 0, "fps"), (frames, np.nan, "fps")]:
             with pytest.raises(tf.errors.InvalidArgumentError, match=message):
                 serve("serving_default", frames=inputs, fps=fps)
