@@ -1,6 +1,7 @@
 """What `import harrec` offers. Keywords are the flags' names. Bad input raises `HarrecError`."""
 
 import contextlib
+import functools
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from harrec import overview, run_folder, run_record, runtime
+from harrec.cache import Cache
 from harrec.datasets.check import Inspection, inspect
+from harrec.datasets.probing import decode_fingerprints
 from harrec.errors import HarrecError
 from harrec.flagfile import flags_from, settings_from
 from harrec.options import Options
@@ -85,7 +88,12 @@ def evaluate(run_dir: Place, output: Place | None = None, **flags: Any) -> dict[
         if (Path(output) / run_record.RECORD).exists():
             raise HarrecError(f"--output={output} is a run folder, whose results would be lost. Choose another.")
         scores.require(Path(output) / run_record.METRICS, Path(output) / run_record.PREDICTIONS)
-    inspection = inspect(settings, split=bool(settings.splits))
+    inspection = inspect(
+        settings,
+        split=bool(settings.splits),
+        fingerprints=functools.partial(decode_fingerprints, cache=Cache(settings)),
+        fallback_pattern=run_record.read_record(Path(run_dir)).settings["group_pattern"],
+    )
     overview.show_notes(inspection)
     inspection.require()
     recognizer = load(run_dir, precision=settings.precision)

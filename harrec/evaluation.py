@@ -33,11 +33,12 @@ def evaluate(recognizer: Recognizer, run_dir: Path, inspection: Inspection, outp
         side, tested = "test", tuple(sorted({i for fold in inspection.protocol.folds for i in fold.test}))
     clips = [dataset.clips[i] for i in tested]
 
-    recordings, groups = saving.trained_on(run_dir)
-    trained_on = [clip.recording in recordings for clip in clips]
+    trained_on, groups = saving.trained_on(run_dir, clips)
     familiar = sum(clip.group in groups and not known for clip, known in zip(clips, trained_on, strict=True))
     caveats = {
-        "The run was trained on {} of these clips, or on their recordings, so the score flatters.": sum(trained_on),
+        "The run was trained on {} of these clips, or on their recordings or copies, so the score flatters.": sum(
+            trained_on
+        ),
         "{} new clips belong to groups that the run was trained on, so the score may flatter.": familiar,
     }
     description = f"The saved recogniser scored {f'the {side} clips' if side else 'every clip'}, and was not changed."

@@ -72,11 +72,12 @@ def describe(scores: Scores, fusion: str) -> dict[str, Any]:
     """The body of metrics.json. Its top level is the chosen fusion's."""
     dataset, protocol = scores.dataset, scores.protocol
     fused = {name: scores.summarize(each) for name, each in scores.fused.items()}
+    too_few = metrics.few_groups_caveat(dataset.groups[scores.clips])
     return {
         "dataset": dataset.name,
         "protocol": protocol.name,
         "protocol_description": protocol.description,
-        "caveats": list(protocol.caveats),
+        "caveats": [*protocol.caveats, too_few] if too_few else list(protocol.caveats),
         "clips": len(set(scores.clips.tolist())),
         "groups": len(set(dataset.groups[scores.clips].tolist())),
         "classes": list(dataset.classes),

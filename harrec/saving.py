@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from harrec import migration, run_record, tensorfile
-from harrec.datasets.clips import Dataset
+from harrec.datasets import copies
+from harrec.datasets.clips import Clip, Dataset
 from harrec.fusion import fusion_weights
 from harrec.inputs.sampling import LONGEST_WINDOW
 from harrec.novelty import Novelty
@@ -45,13 +46,16 @@ def save_decision(
         "groups": sorted({clip.group for clip in clips} - {clip.name for clip in dataset.clips}),
     }
     with RUN_FILES.file(folder / MODEL / RECOGNIZER) as draft:
-        tensorfile.write(draft, novelty.arrays, record)
+        tensorfile.write(draft, novelty.arrays | tensorfile.under("fingerprints", copies.remember(clips)), record)
 
 
-def trained_on(run_dir: Path) -> tuple[set[str], set[str]]:
-    """The hashes of the recordings that the saved recogniser was fitted on, and the names of their groups."""
-    record = read_decision(run_dir)[1]
-    return set(record["recordings"]), set(record["groups"])
+def trained_on(run_dir: Path, clips: Sequence[Clip]) -> tuple[list[bool], set[str]]:
+    """Which clips the saved recogniser was fitted on, as they are or as copies, and the groups that it knows."""
+    arrays, record = read_decision(run_dir)
+    recordings, fingerprints = set(record["recordings"]), tensorfile.below("fingerprints", arrays)
+    are_copies = copies.are_remembered(clips, fingerprints or copies.remember([]))
+    known = [is_copy or clip.recording in recordings for clip, is_copy in zip(clips, are_copies, strict=True)]
+    return known, set(record["groups"])
 
 
 def validation_accuracies(run_dir: Path) -> list[float]:
@@ -70,7 +74,8 @@ def load(run_dir: Path, machine: Machine) -> Recognizer:
     settings = Settings.create(**record["settings"])
     streams = tuple(load_stream(name, run_dir, settings, machine) for name in settings.streams)
     classes, weights = tuple(record["classes"]), tuple(record["weights"])
-    return Recognizer(settings, classes, streams, weights, Novelty(arrays), record["window"])
+    thresholds = {name: array for name, array in arrays.items() if "/" not in name}
+    return Recognizer(settings, classes, streams, weights, Novelty(thresholds), record["window"])
 
 
 def load_stream(name: str, folder: Path, settings: Settings, machine: Machine) -> Stream:

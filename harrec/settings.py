@@ -37,7 +37,7 @@ DEMO = {
 class Settings:
     """Build one with `Settings.create`, which converts and checks the values."""
 
-    dataset: str = option("folders", "data", f"A CSV manifest's path, or one of {', '.join(DATASETS)}.")
+    dataset: str = option("folders", "data", f"A manifest (.csv or .xlsx), or one of {', '.join(DATASETS)}.")
     data_dir: str = option("", "data", "The folder that holds the clips.")
     group_pattern: str = option("", "data", "A regular expression whose first group names the person or recording.")
     protocol: str = option(

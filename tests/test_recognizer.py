@@ -201,6 +201,18 @@ def test_evaluate_matches_classes_by_name_and_flags_training_clips(command, trai
     assert "Did you mean across?" in command("evaluate", data_dir=tmp_path / "new")[1]
 
 
+def test_evaluate_knows_copies_and_the_runs_group_pattern(command, trained, data, tmp_path):
+    tested = {row["clip"] for row in csv.DictReader((trained.run_dir / "predictions.csv").open())}
+    person = next(f"p{i}" for i in range(8) if f"across/p{i}.mp4" not in tested)
+    frames = harrec.read_video(data / f"across/{person}.mp4")[0]
+    write(tmp_path / "across/copy.avi", [cv2.resize(frame, (96, 96)) for frame in frames[2:]], codec="mpeg4")
+    write(tmp_path / f"across/{person}_later.mp4", scene("across", 501))
+    text = command("evaluate", data_dir=tmp_path)[1]
+    assert "trained on 1 of these clips" in text
+    assert "1 new clips belong to groups" in text
+    assert "groups" in text.splitlines()[-1]
+
+
 def test_timeline(command, recognizer, long_video, tmp_path):
     assert command("timeline", long_video, "--annotate", output=tmp_path, hop=0.16)[0] == 0
     found = json.loads((tmp_path / "long.timeline.json").read_text())
