@@ -164,3 +164,7 @@ def test_a_fingerprint_does_not_depend_on_the_frame_rate_or_the_clock(fps):
     for time in np.arange(2 * fps + 1) / fps:
         fingerprinter.add(3600 + time, np.full((9, 7, 3), round(100 * time), np.uint8))
     np.testing.assert_allclose(fingerprinter.result()[:, 0], 100 * (np.arange(23) + 0.5) / 12, atol=0.5)
+
+
+def test_a_time_lapse_has_a_small_fingerprint():
+    assert fingerprint(take(0)[:3], fps=1 / 3600).nbytes < 20_000

@@ -16,6 +16,7 @@ CELLS = ROWS * COLUMNS
 RATE = 12  # Pictures a second.
 TICKS = 4  # Frames are interpolated to this many ticks a picture, so that the video's own rate does not matter.
 BLEND = np.bartlett(2 * TICKS + 1)[1:-1] / TICKS  # The weights of the ticks round a picture's time.
+LONGEST_GAP = 5.0  # A longer wait for a frame counts as these seconds, so that a time-lapse stays small.
 
 FEWEST_PICTURES = 5  # A shorter overlap proves nothing.
 ENOUGH_SECONDS = 1.0  # Clips are copies if they share this much footage, or half of the shorter one.
@@ -27,7 +28,7 @@ MOTION_TOLERANCE = 0.14
 NOISE = 0.4  # Compression makes copies differ by this many grey levels besides.
 FAINT_TOLERANCE = 0.4  # However faint the motion, they may not differ by more than this share of it.
 LEAST_MOTION = 0.3  # In grey levels. Less may be the encoder's own doing, and so alike in every take.
-MOTIONLESS_SHARE = 0.03  # Compression changes the cells of a still picture by up to this share of its contrast.
+MOTIONLESS_SHARE = 0.05  # Compression changes the cells of a still picture by up to this share of its contrast.
 COLUMN_WEIGHT = 0.25  # What changes in a whole column counts less: it tells where someone is, and not how they move.
 SCENE_TOLERANCE = 0.08  # How far their mean pictures may differ, as a share of the contrast.
 CLOCK_CELLS = 2  # A burnt-in clock changes this many cells alike in every take.
@@ -50,6 +51,7 @@ class Fingerprinter:
         if self._last is None:
             self._ticks, self._next_tick = [cells], time
         last_time, last_cells = self._last or (time, cells)
+        self._next_tick = max(self._next_tick, time - LONGEST_GAP)
         while self._next_tick < time:
             share = np.float32((self._next_tick - last_time) / (time - last_time))
             self._ticks.append(last_cells + share * (cells - last_cells))
@@ -107,7 +109,7 @@ def same_scene(first: np.ndarray, second: np.ndarray, tolerance: float = SCENE_T
 def is_motionless(fingerprint: np.ndarray) -> bool:
     """Whether no cell changes by more than compression would change it."""
     pictures = fingerprint.astype(np.float32)
-    return bool(pictures.std(0).max() < MOTIONLESS_SHARE * pictures.std())
+    return bool(np.ptp(pictures, 0).max() < MOTIONLESS_SHARE * pictures.std())
 
 
 def _overlap(first: np.ndarray, second: np.ndarray, offset: float) -> tuple[np.ndarray, np.ndarray]:
