@@ -9,7 +9,7 @@ REQUIREMENTS = [line.split("#")[0].strip() for line in (HERE / "requirements.txt
 
 setup(
     name="harrec",
-    version="0.2.0",
+    version="0.3.0",
     description="Recognise human actions in video, from a folder of labelled clips to a SavedModel.",
     long_description=(HERE / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

@@ -19,6 +19,7 @@ from harrec.datasets.times import Frames
 from harrec.errors import HarrecError, VideoError, suggest
 from harrec.video.container import VIDEO_SUFFIXES
 from harrec.video.recording import Recording, open_recording
+from harrec.video.tiff import TIFF_SUFFIXES
 
 FIELDS = {
     **dict.fromkeys(("path", "file", "filename", "filepath", "video", "videopath", "clip"), "path"),
@@ -28,7 +29,8 @@ FIELDS = {
 }
 RATE_NAMES = ("fps", "framerate")
 SAME_RATE_WITHIN = 0.02  # As a share. It lets 29.97 be written as 30, but tells 24 from 25.
-VIDEO_AND_LABEL = re.compile(rf"(.+(?:{'|'.join(map(re.escape, VIDEO_SUFFIXES))})[\"']?)\s+(\S.*)", re.IGNORECASE)
+SUFFIXES = sorted({*VIDEO_SUFFIXES, *TIFF_SUFFIXES})
+VIDEO_AND_LABEL = re.compile(rf"(.+(?:{'|'.join(map(re.escape, SUFFIXES))})[\"']?)\s+(\S.*)", re.IGNORECASE)
 BORIS_MARK = "observationid"
 
 
@@ -196,7 +198,7 @@ def _list_cells(line: str) -> list[str]:
 
 
 def _is_video_name(cell: str) -> bool:
-    return Path(cell.strip().strip("\"'")).suffix.lower() in VIDEO_SUFFIXES
+    return Path(cell.strip().strip("\"'")).suffix.lower() in SUFFIXES
 
 
 def _clip(cells: Sequence[str], columns: Columns, videos: _Videos) -> Clip:

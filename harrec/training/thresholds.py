@@ -9,8 +9,8 @@ from harrec.novelty import Novelty
 from harrec.training.frozen import feature_scales
 
 DISTANT, DOUBTFUL = 0.98, 0.02  # The quantiles of held-out clips' distances and confidences that are the thresholds.
-MARGIN = 1.2  # On that distance, since the groups at hand understate how far the next one will lie.
-FEW_CLIPS_MARGIN = 3.5  # Over the number of clips, it is added: the fewer there are, the more they understate it.
+MARGIN = 1.25  # On that distance, since the groups at hand understate how far the next one will lie.
+FEW_CLIPS = 5  # The fewer the clips, the more they understate it: with this many, the margin is 2.
 QUIET = 0.6  # Of the activity of a class's quietest training clip, once there are many.
 TRUSTED_CLIPS = 40  # With this many validation clips, the least confidence lies halfway between theirs and chance.
 
@@ -40,7 +40,8 @@ def fit_novelty(
     references = signatures * scale
     groups = groups if len(set(groups)) > 1 else np.arange(len(groups))
     distances = np.where(groups[:, None] == groups, np.inf, euclidean_distances(references)).min(1)
-    farthest = (MARGIN + FEW_CLIPS_MARGIN / len(references)) * np.quantile(distances, DISTANT, method="higher")
+    margin = max(MARGIN, 1 + FEW_CLIPS / len(references))
+    farthest = margin * np.quantile(distances, DISTANT, method="higher")
     chance, trust = 1 / len(activities), len(confidences) / (len(confidences) + TRUSTED_CLIPS)
     least_confidence = chance + trust * (np.quantile(confidences, DOUBTFUL, method="lower") - chance)
     if drift:
