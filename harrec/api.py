@@ -19,6 +19,7 @@ from harrec.flagfile import flags_from, settings_from
 from harrec.options import Options
 from harrec.outputs import Outputs
 from harrec.settings import Settings
+from harrec.training.hosts import this_host
 
 if TYPE_CHECKING:
     from harrec.experiment import Run
@@ -42,6 +43,7 @@ def train(flagfile: Place | None = None, **flags: Any) -> "Run":
     settings = run_folder.settings_for(flags_from(flagfile, flags))
     if settings.export:
         settings.require_exportable()
+    this_host(settings.trusted_network)
     inspection = check(**settings.as_dict())
     runtime.start()
     from harrec import experiment
