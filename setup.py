@@ -21,7 +21,17 @@ setup(
     install_requires=REQUIREMENTS,
     extras_require={
         "beam": ["apache-beam>=2.60"],
-        "dev": ["hypothesis", "ipykernel", "mypy", "nbclient", "pytest", "pytest-xdist", "ruff", "xlsxwriter"],
+        "dev": [
+            "hypothesis",
+            "import-linter",
+            "ipykernel",
+            "mypy",
+            "nbclient",
+            "pytest",
+            "pytest-xdist",
+            "ruff",
+            "xlsxwriter",
+        ],
         "gpu": ["tensorflow[and-cuda]; sys_platform == 'linux'"],
     },
     entry_points={"console_scripts": ["harrec=harrec.main:run"]},

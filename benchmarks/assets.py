@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 import harrec
-from harrec.datasets import layouts
-from harrec.datasets.clips import Clip
-from harrec.files import write_csv
-from harrec.settings import Settings
+from harrec.core.files import write_csv
+from harrec.core.settings import Settings
+from harrec.data import layouts
+from harrec.data.clips import Clip
 from harrec.video.reader import FileVideo
 
 

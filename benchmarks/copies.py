@@ -11,13 +11,13 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from benchmarks.assets import asset
-from harrec.datasets.check import inspect
-from harrec.datasets.fingerprints import CELLS, COLUMNS, RATE, ROWS
-from harrec.datasets.listing import is_video
-from harrec.datasets.matching import Matcher
-from harrec.files import write_csv
-from harrec.settings import Settings
+from harrec.core.files import write_csv
+from harrec.core.settings import Settings
+from harrec.data.fingerprints import CELLS, COLUMNS, RATE, ROWS
+from harrec.data.listing import is_video
+from harrec.data.matching import Matcher
 from harrec.video.reader import FileVideo
+from harrec.workflows.check import inspect
 
 KINDS = ("re-encoded", "trimmed", "rescaled", "another rate", "all at once")
 

@@ -1,8 +1,8 @@
 """From a video file to a label by each interface, beside the usual recipe. Takes the folder of a default run."""
 
+import dataclasses
 import functools
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -12,24 +12,13 @@ import numpy as np
 
 import harrec
 from benchmarks.assets import all_frames, asset, real_weights
-from benchmarks.measuring import process, race
-from harrec import runtime
-from harrec.video.writer import write_video
+from benchmarks.measuring import race
+from harrec.core import runtime
 
 VIDEOS = (
     "datasets/ucf101/UCF-101/SoccerJuggling/v_SoccerJuggling_g23_c01.avi",
     "videos/mmaction2_demo_arm_wrestling.mp4",
 )
-
-
-def commands(run_dir: str) -> None:
-    program = ("-m", "harrec.main")
-    calls = {
-        "import tensorflow": lambda: process("-c", "import tensorflow"),
-        "--help": lambda: process(*program, "--help"),
-        "first predict": lambda: process(*program, "predict", f"--run_dir={run_dir}", asset(VIDEOS[0])),
-    }
-    race("Whole processes", calls, 2)
 
 
 def usual_recipe() -> Callable[[Path], None]:
@@ -58,40 +47,33 @@ def usual_recipe() -> Callable[[Path], None]:
 def labels(run_dir: str) -> None:
     import tensorflow as tf
 
-    recognizer, usual, paths = harrec.load(run_dir), usual_recipe(), list(map(asset, VIDEOS))
+    recognizer = harrec.load(run_dir, cache_dir=Path(run_dir) / "no cache", cache_limit_gb=0)
+    usual, paths = usual_recipe(), list(map(asset, VIDEOS))
     model = tf.saved_model.load(f"{run_dir}/saved_model")
-    serve = model.signatures["serving_default"]
+    serve = model.signatures["serving_xla"]
     contenders = {
         "Python": recognizer.predict,
         "SavedModel": lambda path: serve(frames=all_frames(path), fps=tf.constant(30.0)),
         "usual recipe": usual,
     }
+    for _ in range(4):  # A recogniser reaches its full speed after a few clips.
+        recognizer.predict(paths[0])
     for path in paths:
         race(path.name, {name: functools.partial(each, path) for name, each in contenders.items()}, 1)
 
 
-def timeline(run_dir: str, seconds: int = 120) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        frames, path = all_frames(asset(VIDEOS[0])), Path(folder) / "720p.mp4"
-        there_and_back = [*frames, *frames[::-1]]
-        pictures = (cv2.resize(there_and_back[i % len(there_and_back)], (1280, 720)) for i in range(25 * seconds))
-        write_video(path, ((i / 25, picture) for i, picture in enumerate(pictures)), 25)
-        taken, _ = process("-m", "harrec.main", "timeline", f"--run_dir={run_dir}", path)
-        print(f"timeline of {seconds} s at 720p, whole process: {taken:.1f} s", flush=True)
-
-
 def training_input() -> None:
-    from harrec.settings import Settings
-    from harrec.streams.extraction import start_extractors
+    from harrec.core.cache import Cache
+    from harrec.core.settings import Settings
     from harrec.training.batches import Batches, Example
+    from harrec.workflows.extract import start_extractors, start_jobs
 
     flags = {"dataset": "weizmann", "data_dir": asset("datasets/weizmann"), "finetune": "all", "batch_size": 4}
     flags |= {"framing": "crop", "sample_fps": 25, "clip_frames": 64, **real_weights()}
-    dataset = harrec.check(**flags).dataset
-    for name, extractor in start_extractors(Settings.create(**flags)).items():
-        batches = Batches(extractor, dataset, [Example(i % 3) for i in range(48)], 1, 1, True)
-        for clip in dataset.clips[:3]:
-            list(extractor.prepared(clip))
+    dataset, settings = harrec.check(**flags).dataset, Settings.create(**flags)
+    dataset = dataclasses.replace(dataset, clips=dataset.clips[:3])
+    for job in start_jobs(settings, start_extractors(settings), dataset, Cache(settings)):
+        name, batches = job.stream.name, Batches(job, [Example(i % 3) for i in range(48)], 1, 1, True)
         sum(1 for _ in batches.epoch(1, 0, 2))
         start = time.process_time()
         sum(1 for _ in batches.epoch(0))
@@ -99,8 +81,6 @@ def training_input() -> None:
 
 
 if __name__ == "__main__":
-    commands(sys.argv[1])
-    timeline(sys.argv[1])
     runtime.start()
     labels(sys.argv[1])
     training_input()

@@ -7,12 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.assets import asset, real_weights
-from harrec import drawing, results
-from harrec.datasets.check import inspect
-from harrec.datasets.clips import Dataset, Fold
-from harrec.settings import Settings
-from harrec.streams.extraction import start_extractors
+from harrec.core.cache import Cache
+from harrec.core.settings import Settings
+from harrec.data.clips import Dataset, Fold
+from harrec.reporting import drawing
+from harrec.runs.record import RUN_FILES
+from harrec.scoring import results
 from harrec.training.folds import fit_folds
+from harrec.training.mirroring import mirroring_rule
+from harrec.training.work import Work
+from harrec.workflows.check import inspect
+from harrec.workflows.extract import start_extractors, start_jobs
 
 COUNTS, DRAWS = (1, 2, 5, None), 5
 
@@ -27,7 +32,9 @@ def main() -> None:
     curves, random = {}, np.random.default_rng(0)
     for name, folder in (("ut_interaction", "ut-interaction"), ("weizmann", "weizmann")):
         settings = Settings.create(dataset=name, data_dir=asset(f"datasets/{folder}"), **real_weights())
-        found, extractors = inspect(settings), start_extractors(settings)
+        found = inspect(settings)
+        jobs = start_jobs(settings, start_extractors(settings), found.dataset, Cache(settings))
+        mirrors = mirroring_rule(jobs)
         curves[name] = []
         for count in COUNTS:
             figures = []
@@ -35,9 +42,10 @@ def main() -> None:
                 folds = tuple(thinned(found.dataset, fold, count, random) for fold in found.protocol.folds)
                 protocol = dataclasses.replace(found.protocol, folds=folds)
                 with tempfile.TemporaryDirectory() as work:
-                    fits = {s: fit_folds(e, found.dataset, protocol, Path(work) / s) for s, e in extractors.items()}
+                    places = {job: Work(Path(work) / job.stream.name, RUN_FILES) for job in jobs}
+                    fits = {job.stream.name: fit_folds(job, folds, places[job], mirrors) for job in jobs}
                 scores = results.pool(found.dataset, protocol, fits, settings)
-                figures.append(100 * scores.summarize(scores.fused["weighted"])["top1"])
+                figures.append(100 * scores.summarize(scores.fused["weighted"]).top1)
             curves[name].append(np.mean(figures))
         print(name, np.round(curves[name], 1), flush=True)
     with drawing.figure(5, 3, Path("docs/few_clips.png")) as page:

@@ -15,9 +15,8 @@ import torch
 
 from benchmarks import peers
 from benchmarks.measuring import race
-from harrec.motion import tvl1
-from harrec.networks import i3d
-from harrec.weights import tensors
+from harrec.networks import i3d, tensors
+from harrec.perception import tvl1
 
 ROUNDS, PAIRS = 10, 64
 

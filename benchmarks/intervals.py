@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from harrec import metrics
+from harrec.scoring import metrics
 
 TRIALS = 400
 GROUPS = (1, 2, 3, 5, 10, 30)

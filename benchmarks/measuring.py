@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping
+from pathlib import Path
 
 
 def race(title: str, contenders: Mapping[str, Callable[[], object]], rounds: int = 3) -> dict[str, float]:
@@ -21,11 +22,11 @@ def race(title: str, contenders: Mapping[str, Callable[[], object]], rounds: int
     return best
 
 
-def process(*arguments: object) -> tuple[float, float]:
-    """Runs Python with these arguments. Returns its seconds and its peak memory in MB."""
+def process(*arguments: object, folder: Path | None = None) -> tuple[float, float]:
+    """Runs Python with these arguments, in `folder`. Returns its seconds and its peak memory in MB."""
     start = time.perf_counter()
     child = subprocess.Popen(
-        [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, cwd=folder
     )
     _, status, usage = os.wait4(child.pid, 0)
     if status:

@@ -8,13 +8,13 @@ from benchmarks import peers
 from benchmarks.assets import all_frames, asset, real_weights
 from benchmarks.measuring import race
 from benchmarks.tflite import segmenter
-from harrec.motion.masks import deeplab_masks
-from harrec.networks import i3d
-from harrec.runtime import this_machine
-from harrec.settings import Settings
-from harrec.streams.factory import start_stream
-from harrec.training.optimization import Trainer
-from harrec.weights import tensors
+from harrec.core.programs import CALLS_BEFORE_BINDING
+from harrec.core.runtime import this_machine
+from harrec.core.settings import Settings
+from harrec.networks import i3d, tensors
+from harrec.perception.masks import deeplab_masks
+from harrec.streams.catalog import start_streams
+from harrec.training.optimization import ClassLayer, Trainer
 
 
 def main() -> None:
@@ -23,18 +23,21 @@ def main() -> None:
     print(f"--precision=auto is {machine.policy} here")
     video = all_frames(asset("datasets/ut-interaction/segmented_set1/13_3_2.avi"))
     frames = np.stack([cv2.resize(frame, (224, 224)) for frame in video[:96:3]])
-    rgb, flow, resnet = (start_stream(name, settings, machine) for name in ("rgb", "flow", "resnet"))
-    clip, images = rgb.normalize(frames), resnet.normalize(frames[:16])
+    rgb, flow, resnet = start_streams(settings.replace(streams="rgb,flow,resnet"), machine)
+    clip, images = rgb.inputs(frames, False), resnet.inputs(frames[:16], False)
+    for _ in range(CALLS_BEFORE_BINDING):
+        rgb.embed(clip), resnet.embed(images)
 
     plain = i3d.I3D(3, path="plain")
-    tensors.assign(plain, tensors.read(rgb.backbone), "")
-    run_plain = tf.function(lambda x: plain(x[None])["Mixed_5c"], autograph=False)
-    ours = {"harrec": lambda: rgb.graph.embed(clip), "plain float32": lambda: run_plain(clip)}
+    tensors.assign(plain, rgb.weights.backbone, "")
+    run_plain = tf.function(lambda x: plain(x)["Mixed_5c"], autograph=False)
+    ours = {"harrec": lambda: rgb.embed(clip), "plain float32": lambda: run_plain(clip)}
     race("I3D inference, 32x224x224", ours | peers.settings(peers.i3d, (1, 3, 32, 224, 224), False, bfloat16=half))
 
-    trainer = Trainer(rgb, lambda net, x, training: i3d.average(net(x, training=training)["Mixed_5c"]), (1024, 6), 0.5)
+    layer = ClassLayer(lambda net, x, training: i3d.average(net(x, training=training)["Mixed_5c"]), 1024, 6, 0.5)
+    trainer = Trainer(rgb, layer, "all")
     batch = {
-        "inputs": tf.stack([clip] * 2),
+        "inputs": tf.concat([clip] * 2, 0),
         "draws": tf.ones([2, 1024]),
         "label": tf.constant([0, 1]),
         "weight": tf.ones([2]),
@@ -43,9 +46,10 @@ def main() -> None:
     race("I3D training step, 2 clips", {"harrec": lambda: trainer.update([batch], 1e-4)} | theirs, 2)
 
     theirs = peers.settings(peers.resnet, (16, 3, 224, 224), False, bfloat16=half)
-    race("ResNet-50, 16 frames", {"harrec": lambda: resnet.graph.embed(images)} | theirs, 5)
+    race("ResNet-50, 16 frames", {"harrec": lambda: resnet.embed(images)} | theirs, 5)
 
-    segment = tf.function(lambda x: deeplab_masks(flow.networks["segmenter"], x), autograph=False)
+    weights = {name: tf.constant(array) for name, array in flow.weights.segmenter.items()}
+    segment = tf.function(lambda x: deeplab_masks(weights, x, (224, 224), (), "cpu"), autograph=False)
     tflite = segmenter()
     race("DeepLab masks, 32 frames", {"harrec": lambda: segment(frames), "TFLite": lambda: tflite(frames)}, 7)
 

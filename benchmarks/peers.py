@@ -6,8 +6,8 @@ from collections.abc import Callable
 import torch
 from torch import nn
 
-from harrec.networks.i3d import BLOCKS, POOLS
-from harrec.networks.resnet import STAGES
+from harrec.networks.i3d import POOLS
+from harrec.networks.widths import I3D_BLOCKS, RESNET_STAGES
 
 RATE = 1e-9  # A training step updates the weights, but not so far that they overflow.
 
@@ -33,7 +33,7 @@ class Branches(nn.Module):
 
 def i3d() -> nn.Module:
     layers, inputs = [unit(3, 64, 7, 2), pool(*POOLS["Mixed_3b"]), unit(64, 64, 1), unit(64, 192, 3)], 192
-    for name, (a, b1, b2, c1, c2, d) in BLOCKS.items():
+    for name, (a, b1, b2, c1, c2, d) in I3D_BLOCKS.items():
         wide = [nn.Sequential(unit(inputs, first, 1), unit(first, second, 3)) for first, second in ((b1, b2), (c1, c2))]
         pooled = nn.Sequential(pool((3, 3, 3), (1, 1, 1)), unit(inputs, d, 1))
         layers += [pool(*POOLS[name])] if name in POOLS else []
@@ -44,7 +44,7 @@ def i3d() -> nn.Module:
 
 def resnet() -> nn.Module:
     layers, inputs = [unit(3, 64, 7, 2, 2), nn.MaxPool2d(3, 2, 1)], 64
-    for stage, (width, blocks) in enumerate(STAGES):
+    for stage, (width, blocks) in enumerate(RESNET_STAGES):
         for block in range(blocks):
             stride = 2 if stage and not block else 1
             body = (

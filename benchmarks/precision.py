@@ -12,7 +12,7 @@ import numpy as np
 
 import harrec
 from benchmarks.assets import asset, trained_on, ut_clips
-from harrec import runtime
+from harrec.core import runtime
 
 
 def main(count: int = 60) -> None:
@@ -22,7 +22,9 @@ def main(count: int = 60) -> None:
     with tempfile.TemporaryDirectory() as folder:
         run = trained_on(ut_clips("set1"), Path(folder), precision="float32")
         for precision in ("float32", "bfloat16"):
-            recognizer = harrec.load(run.run_dir, precision=precision)
+            recognizer = harrec.load(
+                run.run_dir, precision=precision, cache_limit_gb=0, cache_dir=Path(folder) / "empty"
+            )
             recognizer.predict(paths[0])
             start = time.perf_counter()
             answers[precision] = np.array([list(recognizer.predict(path).probabilities.values()) for path in paths])

@@ -6,14 +6,13 @@ Takes "check", "clips" for the commands that take a data set, or a run folder fo
 import itertools
 import sys
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 
-import av
 import cv2
 import numpy as np
 
 from benchmarks.assets import all_frames, asset
+from benchmarks.footage import distinct_clips, looped
 from benchmarks.measuring import process
 from harrec.video.writer import write_video
 
@@ -30,53 +29,26 @@ def report(title: str, command: str, *arguments: object) -> None:
     print(f"{command}, {title}: {seconds:.1f} s, {megabytes:,.0f} MB", flush=True)
 
 
-def copies(sources: Sequence[Path], count: int, classes: int, folder: Path) -> Path:
-    """One folder a class of one-second clips. An empty box makes each file differ."""
-    contents = []
-    for source in sources:
-        write_video(folder / "one.mp4", ((i / 25, frame) for i, frame in enumerate(all_frames(source)[:25])), 25)
-        contents.append((folder / "one.mp4").read_bytes())
-    for i in range(count):
-        path = folder / "clips" / f"class{i % classes}" / f"{i}.mp4"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(contents[i % len(contents)] + b"\0\0\0\x10free%08d" % i)
-    return folder / "clips"
-
-
 def check(scratch: Path) -> None:
     for count in (1300, 13_000):
-        data = copies([asset("datasets/weizmann/run/daria_run.avi")], count, 100, scratch / str(count))
+        data = distinct_clips(count, scratch / str(count) / "clips")
         report(f"{count:,} clips", "check", f"--data_dir={data}", f"--cache_dir={data.parent}/cache")
 
 
 def clips(scratch: Path) -> None:
-    sources = sorted(asset("datasets/weizmann").glob("*/*.avi"), key=lambda path: path.name)[:50]
-    for count in (50, 500):
+    for count in (90, 900):
         folder, title = scratch / str(count), f"{count} clips"
-        data, run = copies(sources, count, 10, folder), f"--run_dir={folder}/run"
+        data, run = distinct_clips(count, folder / "clips"), f"--run_dir={folder}/run"
         dataset = f"--data_dir={data}", f"--cache_dir={folder}/cache"
         report(title, "prepare", *dataset, *SMALL)
         report(title, "train", *dataset, *SMALL, run, "--noexport")
-        report(title, "export", run)
-        report(title, "evaluate", *dataset, run)
-        report(title, "predict", run, data)
-        report(title, "features", run, data, f"--output={folder}/features.npz")
+        report(title, "export", run, dataset[1])
+        report(title, "evaluate", dataset[0], run, f"--cache_dir={folder}/evaluate")
+        report(title, "predict", run, data, f"--cache_dir={folder}/predict")
+        report(title, "features", run, data, f"--cache_dir={folder}/features", f"--output={folder}/features.npz")
         grid = "--pretraining=pretrained", "--alphas=0.1"
         report(title, "reproduce", *dataset, *SMALL, *grid, f"--run_dir={folder}/paper1")
         report(title, "cache", dataset[1])
-
-
-def looped(source: Path, times: int, path: Path) -> Path:
-    with av.open(str(path), "w") as output:
-        for lap in range(times):
-            with av.open(str(source)) as container:
-                stream = container.streams.video[0]
-                copy = output.streams[0] if lap else output.add_stream_from_template(stream)
-                for packet in itertools.takewhile(lambda packet: packet.size, container.demux(stream)):
-                    packet.pts, packet.dts = (stamp + lap * stream.duration for stamp in (packet.pts, packet.dts))
-                    packet.stream = copy
-                    output.mux(packet)
-    return path
 
 
 def videos(folder: Path, run_dir: str) -> None:
@@ -86,7 +58,14 @@ def videos(folder: Path, run_dir: str) -> None:
     commands = {"predict": [], "timeline": ["--window=6"], "features": ["--window=6", f"--output={folder}/f.npz"]}
     commands["explain"] = [f"--output={folder}/why.png"]
     for (command, flags), (minutes, path) in itertools.product(commands.items(), paths.items()):
-        report(f"{minutes} minutes of 1080p", command, f"--run_dir={run_dir}", path, *flags)
+        report(
+            f"{minutes} minutes of 1080p",
+            command,
+            f"--run_dir={run_dir}",
+            path,
+            f"--cache_dir={folder}/{command}",
+            *flags,
+        )
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from benchmarks.assets import real_weights
-from harrec.parallel import CORES
+from harrec.core.parallel import CORES
 
 
 def segmenter() -> Callable[[np.ndarray], np.ndarray]:

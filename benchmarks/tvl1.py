@@ -7,7 +7,7 @@ import numpy as np
 
 import harrec
 from benchmarks.assets import all_frames, asset
-from harrec import runtime
+from harrec.core import runtime
 
 VIDEOS = (
     "datasets/ucf101/UCF-101/CricketShot/v_CricketShot_g04_c01.avi",

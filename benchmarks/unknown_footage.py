@@ -12,12 +12,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+import harrec
 from benchmarks.assets import all_frames, asset, trained_on, ut_clips
-from harrec import runtime
-from harrec.datasets import layouts
-from harrec.datasets.clips import Clip
-from harrec.settings import Settings
-from harrec.video.reader import ArrayVideo
+from harrec.core import runtime
+from harrec.core.settings import Settings
+from harrec.data import layouts
+from harrec.data.clips import Clip
+from harrec.video.writer import write_video
 
 UNRELATED = (
     "videos/nasa_13013.mp4",
@@ -52,7 +53,7 @@ def idle(name: str, clip: Clip, count: int) -> np.ndarray:
     return np.stack([np.median(walk[random.integers(8) :: 8], 0).astype(np.uint8) for _ in range(count)])
 
 
-def joined(name: str, clips: Sequence[Clip], fps: float) -> tuple[ArrayVideo, Truth]:
+def joined(name: str, clips: Sequence[Clip], fps: float) -> tuple[np.ndarray, Truth]:
     actions = [all_frames(clip.path) for clip in clips]
     count, parts = round(GAP * np.median([len(frames) for frames in actions])), []
     for i, (clip, frames) in enumerate(zip(clips, actions, strict=True)):
@@ -63,9 +64,7 @@ def joined(name: str, clips: Sequence[Clip], fps: float) -> tuple[ArrayVideo, Tr
         parts.append((clip.label, frames))
     edges = np.cumsum([0, *(len(frames) for _, frames in parts)]) / fps
     video = np.stack([cv2.resize(f, (224, 224), interpolation=cv2.INTER_AREA) for _, frames in parts for f in frames])
-    return ArrayVideo(video, fps), [
-        (*span, kind) for span, (kind, _) in zip(itertools.pairwise(edges), parts, strict=True)
-    ]
+    return video, [(*span, kind) for span, (kind, _) in zip(itertools.pairwise(edges), parts, strict=True)]
 
 
 def score(segments: Sequence, truth: Truth, withheld: str = "") -> str:
@@ -77,7 +76,7 @@ def score(segments: Sequence, truth: Truth, withheld: str = "") -> str:
             b - a for a, b, _ in spans
         )
 
-    others = ("unrelated", "idle", *[withheld] * bool(withheld))
+    others = ("unrelated", "idle", withheld) if withheld else ("unrelated", "idle")
     actions = [span for span in truth if span[2] not in others]
     found = sum(
         any(s.label == kind and overlap(a, b, s) >= 0.5 * (max(b, s.end) - min(a, s.start)) for s in segments)
@@ -89,25 +88,18 @@ def score(segments: Sequence, truth: Truth, withheld: str = "") -> str:
 
 
 def main(name: str) -> None:
-    from harrec.streams import windows
-    from harrec.stretches import place_windows
-    from harrec.timeline import join
-
     training, held, fps = divide(name)
-    video, truth = joined(name, held, fps)
-    lines, features = [], None
-    for withheld in ("", *sorted({clip.label for clip in held})[::2]):
-        with tempfile.TemporaryDirectory() as folder:
-            recognizer = trained_on([clip for clip in training if clip.label != withheld], Path(folder)).load()
-        if features is None:  # The backbones are frozen, so one pass serves every recogniser.
-            spans = place_windows(recognizer, video, recognizer.window, 0)
-            features = list(windows.embed_windows(recognizer.sensors, video, spans))
-        answers = [
-            (*windows.window_span(video, w), recognizer.describe(f)) for w, f in zip(spans, features, strict=True)
-        ]
-        lines.append(
-            f"{name}, withheld {withheld or 'nothing'}: {score(join(answers, recognizer.classes), truth, withheld)}"
-        )
+    frames, truth = joined(name, held, fps)
+    lines = []
+    with tempfile.TemporaryDirectory() as folder:
+        video = Path(folder) / "joined.mp4"  # As a file its features are stored, so one pass serves every recogniser.
+        write_video(video, zip(np.arange(len(frames)) / fps, frames, strict=True), fps)
+        for withheld in ("", *sorted({clip.label for clip in held})[::2]):
+            run = trained_on(
+                [clip for clip in training if clip.label != withheld], Path(folder) / f"without {withheld}"
+            )
+            segments = harrec.find_actions(run.load(), video).segments
+            lines.append(f"{name}, withheld {withheld or 'nothing'}: {score(segments, truth, withheld)}")
     print("\n".join(lines))
 
 

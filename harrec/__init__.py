@@ -7,14 +7,14 @@ from typing import Any
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # TensorFlow leaves it off on many CPUs that it makes faster.
 
-from harrec.errors import HarrecError
+from harrec.core.errors import HarrecError
 
 _HOMES = {
     **dict.fromkeys(("check", "enhance_flow", "evaluate", "load", "reproduce", "train", "tvl1"), "harrec.api"),
     **dict.fromkeys(("explain_video", "export_run", "extract_features", "find_actions"), "harrec.api"),
     "read_video": "harrec.video.reader",
-    "CCAFusion": "harrec.features.cca",
-    "EntropySelector": "harrec.features.entropy",
+    "CCAFusion": "harrec.heads.cca",
+    "EntropySelector": "harrec.heads.entropy",
 }
 __all__ = ["HarrecError", *_HOMES]
 

@@ -1,14 +1,16 @@
 """The program: `harrec`, or `python -m harrec.main`."""
 
+import contextlib
 import os
-import signal
 import sys
 from collections.abc import Sequence
 
 from harrec.cli import usage
 from harrec.cli.commands import COMMANDS
-from harrec.console import say, show
-from harrec.errors import HarrecError
+from harrec.core import runtime
+from harrec.core.cache import Cache
+from harrec.core.errors import HarrecError
+from harrec.core.progress import say, show
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -18,6 +20,7 @@ def main(arguments: Sequence[str]) -> int:
             show(usage.help_text(next((word for word in arguments if word in COMMANDS), None)))
             return 0 if arguments else 2
         call = usage.read_call(arguments)
+        runtime.own_the_process(Cache(call.settings))
         return COMMANDS[call.command].run(call) or 0
     except HarrecError as error:
         say(f"Error: {error}")
@@ -35,10 +38,10 @@ def main(arguments: Sequence[str]) -> int:
 def run() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status = main(sys.argv[1:])
-    if status == 128 + signal.SIGINT:  # Threads may be in the middle of a clip. Every write is atomic, so do not wait.
+    with contextlib.suppress(BrokenPipeError):
         sys.stdout.flush()
-        os._exit(status)
-    sys.exit(status)
+    # Every write is whole by now. TensorFlow takes a second to shut down, and after Ctrl-C threads may be at work.
+    os._exit(status)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from harrec.video import decoding
 from tests import making
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -29,3 +30,11 @@ def assets():
 def clips(tmp_path_factory):
     """Three classes by four people. Tests that change them take a copy."""
     return making.class_folders(tmp_path_factory.mktemp("clips"))
+
+
+@pytest.fixture
+def decoded(monkeypatch):
+    """The file of each frame that is decoded."""
+    paths, checked = [], decoding.checked
+    monkeypatch.setattr(decoding, "checked", lambda path, frame: paths.append(path) or checked(path, frame))
+    return paths

@@ -21,6 +21,7 @@ TINY = {
     **dict.fromkeys(("rgb_weights", "flow_weights", "resnet_weights"), "none"),
     **{"segmenter": "motion", "frame_size": 32, "clip_frames": 9, "width": 0.125, "frames_per_clip": 4},
 }
+OPENING = 4  # Indexing a file decodes its first frame, for which the decoder may give up to this many.
 MOTIONS = {"still": (0, 0), "down": (1, 0), "across": (0, 1)}
 
 
@@ -66,6 +67,11 @@ def scene(motion, seed=0, fps=25, seconds=0.64, size=48):
         frames.append(background.copy())
         frames[-1][top : top + size // 2, left : left + size // 2] = square
     return np.stack(frames)
+
+
+def panning(seconds, size=48):
+    """A texture that moves in every frame, so that nothing looks like a cut."""
+    return np.stack([np.roll(texture(size, size), shift, 1) for shift in range(round(25 * seconds))])
 
 
 def class_folders(root, people=4, names=None):

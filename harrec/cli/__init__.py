@@ -1,1 +1,1 @@
-"""The command line: absl flags to typed settings, one small function a command."""
+"""The command line: flags to typed settings, one small function a command."""

@@ -8,16 +8,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 import harrec
-from harrec import runtime
-from harrec.console import say, show, show_table
-from harrec.errors import HarrecError
-from harrec.options import Options
-from harrec.outputs import Outputs
-from harrec.settings import Settings
+from harrec.core import runtime
+from harrec.core.cache import Cache
+from harrec.core.errors import HarrecError
+from harrec.core.options import Options
+from harrec.core.outputs import Outputs
+from harrec.core.progress import say, show, show_table
+from harrec.core.settings import Settings
 
 if TYPE_CHECKING:
-    from harrec.recognizer import Recognizer
+    from harrec.inference.recognizer import Recognizer
 
 TRAINING = ("data", "run", "folder", "cache", "precision", "model", "rgb", "resnet", "training", "export")
 PREDICTING = ("folder", "cache", "precision", "rgb")
@@ -57,7 +60,7 @@ def train(call: Call) -> None:
         folder = shlex.quote(str(run.run_dir))
         show(f"\nNext:\n  open {run.run_dir / 'report.html'} in a browser\n  harrec predict --run_dir={folder} VIDEO")
     if call.settings.dataset == "demo":
-        from harrec.datasets.demo import FOLDER
+        from harrec.data.demo import FOLDER
 
         clip = shlex.quote(str(call.settings.cache / FOLDER / "wave" / "actor00_0.mp4"))
         show(f"  harrec explain --run_dir={shlex.quote(str(run.run_dir))} {clip} --output=why.png")
@@ -71,26 +74,22 @@ def check(call: Call) -> None:
 
 
 def prepare(call: Call) -> None:
-    """Fills the cache with what training will need. It can be stopped and started again."""
-    inspection = harrec.check(**call.given)
-    runtime.start()
-    from harrec import preparation
+    """Fills the cache for training or, given videos and a run, for their timelines. It resumes if stopped."""
+    from harrec.workflows.prepare import prepare
 
-    if call.options.beam:
-        preparation.prepare_on_beam(call.settings, inspection.dataset.clips, shlex.split(call.options.beam_args))
-    else:
-        preparation.prepare_here(call.settings, inspection.dataset.clips)
+    beam_args = shlex.split(call.options.beam_args) if call.options.beam else None
+    prepare(call.settings, call.inputs, beam_args)
     cache(call)
 
 
 def predict(call: Call) -> int:
     """Labels videos, or all videos in folders. --output is .json or .csv. With no run it knows Kinetics-400."""
-    from harrec import labelling
+    from harrec.workflows.predict import find_videos, label_all, require_output
 
-    output, videos = call.output(".json", ".csv"), labelling.find_videos(call.inputs)
+    output, videos = call.output(".json", ".csv"), find_videos(call.inputs)
     if output:
-        labelling.require_output(output, videos)
-    rows = labelling.label_all(call.recognizer(), videos, output)
+        require_output(output, videos)
+    rows = label_all(call.recognizer(), videos, output)
     return int(any("error" in row for row in rows))
 
 
@@ -101,7 +100,8 @@ def evaluate(call: Call) -> None:
 
 def export(call: Call) -> None:
     """Writes a run's SavedModel to its saved_model/, or to --output."""
-    show(f"Wrote {harrec.export_run(call.run_dir(), call.options.output, call.settings.xla)}")
+    cache_flags = {name: value for name, value in call.given.items() if name.startswith("cache_")}
+    show(f"Wrote {harrec.export_run(call.run_dir(), call.options.output, call.settings.xla, **cache_flags)}")
 
 
 def timeline(call: Call) -> None:
@@ -110,7 +110,7 @@ def timeline(call: Call) -> None:
     if call.options.annotate and (output is None or output.suffix):
         raise HarrecError("--annotate needs --output to be a folder. For the video alone, use --output=NAME.mp4.")
     recognizer, video = call.recognizer(), Path(call.inputs[0])
-    from harrec.timeline_files import TimelineFiles
+    from harrec.reporting.timeline_files import TimelineFiles
 
     files = TimelineFiles.at(output, video, call.options.annotate, call.settings) if output else None
     found = harrec.find_actions(recognizer, video, window=call.options.window, hop=call.options.hop)
@@ -125,10 +125,10 @@ def timeline(call: Call) -> None:
 def live(call: Call) -> None:
     """Labels a camera (by its number), a stream URL, or a file at its own pace, as JSON lines. Ctrl-C ends it."""
     recognizer = call.recognizer()
-    from harrec.live import watch
+    from harrec.inference.live import watch
 
     with contextlib.suppress(KeyboardInterrupt):
-        for line in watch(recognizer, call.inputs[0], call.options.window, call.options.hop):
+        for line in watch(recognizer, call.inputs[0], call.options.window or None, call.options.hop or None):
             print(json.dumps(line), flush=True)
 
 
@@ -141,22 +141,23 @@ def explain(call: Call) -> None:
 
 def features(call: Call) -> None:
     """Writes each stream's features as .npz, one row a clip or, with --window, a window. It needs no run."""
-    from harrec import labelling
+    from harrec.workflows.predict import find_videos
 
-    output, videos = call.output(".npz", default="features.npz"), labelling.find_videos(call.inputs)
+    output, videos = call.output(".npz", default="features.npz"), find_videos(call.inputs)
     assert output
     outputs = Outputs("features", videos)
     outputs.require(output)
     runtime.start()
-    from harrec import embeddings
+    from harrec.inference import embeddings
 
     if call.given.get("run_dir"):
-        streams = harrec.load(call.settings.run_dir, precision=call.settings.precision).streams
+        extractors = call.recognizer().wanted().extractors
     else:
-        streams = embeddings.untrained_streams(call.settings)
-    arrays = embeddings.extract(streams, videos, call.options.window, call.options.hop)
-    with outputs.file(output) as draft:
-        embeddings.write(draft, arrays)
+        extractors = embeddings.untrained_extractors(call.settings)
+    window, hop = call.options.window or None, call.options.hop or None
+    arrays = embeddings.extract(extractors, videos, window, hop, Cache(call.settings))
+    with outputs.file(output) as draft, draft.open("wb") as file:
+        np.savez(file, **arrays)  # type: ignore[arg-type]
     show(f"Wrote {output}")
 
 
@@ -170,8 +171,6 @@ def reproduce(call: Call) -> None:
 
 def cache(call: Call) -> None:
     """Shows the cache's size, or clears it."""
-    from harrec.cache import Cache
-
     store = Cache(call.settings)
     if call.options.clear:
         store.clear()
@@ -185,13 +184,13 @@ def cache(call: Call) -> None:
 class Command:
     run: Callable[[Call], int | None]
     topics: tuple[str, ...]  # Which flags it takes.
-    inputs: str = ""
+    inputs: str = ""  # As the help shows them: "..." for any number, and brackets if there may be none.
 
 
 COMMANDS = {
     "train": Command(train, TRAINING),
     "check": Command(check, TRAINING),
-    "prepare": Command(prepare, (*TRAINING, "prepare")),
+    "prepare": Command(prepare, (*TRAINING, "prepare"), "[VIDEO_OR_FOLDER...]"),
     "predict": Command(predict, (*PREDICTING, "output"), "VIDEO_OR_FOLDER..."),
     "evaluate": Command(evaluate, ("data", "folder", "cache", "precision", "output")),
     "export": Command(export, ("folder", "cache", "export", "output")),

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from harrec import flagfile
 from harrec.cli.commands import COMMANDS, TRAINING, Call
-from harrec.errors import HarrecError, suggest
-from harrec.fields import as_flag
-from harrec.options import Options
-from harrec.settings import Settings
+from harrec.core.errors import HarrecError, suggest
+from harrec.core.fields import as_flag
+from harrec.core.options import Options
+from harrec.core.settings import Settings
+from harrec.runs import flagfile
 
 WIDTH = 100
 
@@ -31,8 +31,9 @@ def read_call(arguments: Sequence[str]) -> Call:
     taken = [flag for flag, field in flagfile.FIELDS.items() if field.metadata["topic"] in command.topics]
     if unused := [flag for flag in typed if flag not in taken]:
         raise HarrecError(f"{name} does not take --{unused[0]}. See harrec {name} --help.")
-    most = 0 if not command.inputs else len(words) if command.inputs.endswith("...") else 1
-    if len(words) > most or (command.inputs and not words):
+    most = len(words) if "..." in command.inputs else len(command.inputs.split())
+    needs_one = command.inputs and not command.inputs.startswith("[")
+    if len(words) > most or (needs_one and not words):
         extra = f"{words[most]} is one argument too many. " if words else ""
         raise HarrecError(f"{extra}Use: harrec {name} [flags] {command.inputs}".strip())
     values = {flag: value for flag, value in (listed | typed).items() if flag in taken}

@@ -1,1 +1,1 @@
-"""The networks, in `keras.ops` only, so that they run on any Keras backend."""
+"""The networks, in `keras.ops` only, each beside the loader of its published weights."""

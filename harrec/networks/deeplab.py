@@ -1,5 +1,6 @@
 """DeepLabV3 on a narrow MobileNetV2, as Google publishes it for TFLite: batch norm is already folded in."""
 
+import functools
 import itertools
 from typing import Any
 
@@ -63,6 +64,12 @@ class DeepLabV3(Network):
         convolve = ops.depthwise_conv if "depthwise" in name else ops.conv
         kernel = ops.convert_to_tensor(self.named[f"{name}/kernel"])
         return ops.add(convolve(x, kernel, stride, "same"), ops.convert_to_tensor(self.named[f"{name}/bias"]))
+
+
+@functools.cache
+def empty_network() -> DeepLabV3:
+    """One to trace with and to check weights against. It is in float32, so that machines can share their masks."""
+    return DeepLabV3()
 
 
 def _deal(x: Tensor, step: int) -> Tensor:

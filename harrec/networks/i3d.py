@@ -7,20 +7,9 @@ import keras
 from keras import ops
 
 from harrec.networks import winograd
-from harrec.networks.unit import Network, Tensor, Unit, apply, scaled
+from harrec.networks.unit import Network, Tensor, Unit, apply
+from harrec.networks.widths import I3D_BLOCKS, scaled
 
-# Branch 0; branch 1's two widths; branch 2's two; branch 3.
-BLOCKS = {
-    "Mixed_3b": (64, 96, 128, 16, 32, 32),
-    "Mixed_3c": (128, 128, 192, 32, 96, 64),
-    "Mixed_4b": (192, 96, 208, 16, 48, 64),
-    "Mixed_4c": (160, 112, 224, 24, 64, 64),
-    "Mixed_4d": (128, 128, 256, 24, 64, 64),
-    "Mixed_4e": (112, 144, 288, 32, 64, 64),
-    "Mixed_4f": (256, 160, 320, 32, 128, 128),
-    "Mixed_5b": (256, 160, 320, 32, 128, 128),
-    "Mixed_5c": (384, 192, 384, 48, 128, 128),
-}
 # The size and stride of the max pool that comes before a block.
 POOLS = {"Mixed_3b": ((1, 3, 3), (1, 2, 2)), "Mixed_4b": ((3, 3, 3), (2, 2, 2)), "Mixed_5b": ((2, 2, 2), (2, 2, 2))}
 STEM = ("Conv3d_1a_7x7", "Conv3d_2b_1x1", "Conv3d_2c_3x3")
@@ -29,6 +18,7 @@ BRANCHES = (
     *("Branch_2/Conv3d_0a_1x1", "Branch_2/Conv3d_0b_3x3", "Branch_3/Conv3d_0b_1x1"),
 )
 
+EARLY = ("Conv3d", "Mixed_3")  # Later maps have too few frames for Winograd's method to pay.
 Path = Literal["plain", "cpu", "gpu"]
 
 
@@ -45,13 +35,12 @@ class I3D(Network):
         self.fast_path, self.pools_by_slices = path, path == "gpu"
         first, second = scaled(64, width), scaled(192, width)
         shapes = dict(zip(STEM, [(7, channels, first), (1, first, first), (3, first, second)], strict=True))
-        inputs, widths = second, {}
-        for block, table in BLOCKS.items():
+        inputs = second
+        for block, table in I3D_BLOCKS.items():
             a, b1, b2, c1, c2, d = (scaled(n, width) for n in table)
             branches = [(1, inputs, a), (1, inputs, b1), (3, b1, b2), (1, inputs, c1), (3, c1, c2), (1, inputs, d)]
             shapes |= {f"{block}/{name}": shape for name, shape in zip(BRANCHES, branches, strict=True)}
-            inputs = widths[block] = a + b2 + c2 + d
-        self.widths = widths
+            inputs = a + b2 + c2 + d
         self.units = {name: Unit((k, k, k, i, o), False, 1e-3, dtype) for name, (k, i, o) in shapes.items()}
         self.built = True
 
@@ -66,7 +55,7 @@ class I3D(Network):
         for name in STEM[1:]:
             (x,) = self._run([name], x, training)
         outputs = {}
-        for block in BLOCKS:
+        for block in I3D_BLOCKS:
             x = outputs[block] = self._block(block, self._pool(x, *POOLS[block]) if block in POOLS else x, training)
         return outputs
 
@@ -78,10 +67,13 @@ class I3D(Network):
         return ops.concatenate([first, *(self._run([name], y, training)[0] for name, y in rest)], -1)
 
     def _run(self, names: Any, x: Tensor, training: bool, convolve: Any = None) -> list[Tensor]:
-        convolve = convolve or self._convolve_same
+        if convolve is None:
+            convolve = (
+                self._convolve_early if names[0].startswith(EARLY) else functools.partial(self.convolve, padding="same")
+            )
         return apply([self.units[name] for name in names], x, convolve, training, fold=self.fast_path != "plain")
 
-    def _convolve_same(self, x: Tensor, kernel: Tensor) -> Tensor:
+    def _convolve_early(self, x: Tensor, kernel: Tensor) -> Tensor:
         convolve = functools.partial(self.convolve, padding="same")
         if self.fast_path == "cpu" and winograd.pays(x, kernel):
             return winograd.convolve(x, kernel, convolve)

@@ -6,9 +6,8 @@ from typing import Any
 import keras
 from keras import ops
 
-from harrec.networks.unit import Network, Tensor, Unit, apply, scaled
-
-STAGES = ((64, 3), (128, 4), (256, 6), (512, 3))  # The narrow width and the number of blocks.
+from harrec.networks.unit import Network, Tensor, Unit, apply
+from harrec.networks.widths import RESNET_FC, RESNET_STAGES, scaled
 
 
 class ResNet50(Network):
@@ -20,7 +19,7 @@ class ResNet50(Network):
         self.stride_on_3x3 = stride_on_3x3
         inputs = scaled(64, width)
         shapes = {"stem": (7, 3, inputs)}
-        for stage, (channels, blocks) in enumerate(STAGES):
+        for stage, (channels, blocks) in enumerate(RESNET_STAGES):
             narrow, wide = scaled(channels, width), scaled(4 * channels, width)
             shapes[f"{stage}.0.shortcut"] = (1, inputs, wide)
             for block in range(blocks):
@@ -28,7 +27,7 @@ class ResNet50(Network):
                 shapes |= {f"{stage}.{block}.{i}": shape for i, shape in enumerate(layers)}
                 inputs = wide
         self.units = {name: Unit((k, k, i, o), True, 1e-5, dtype) for name, (k, i, o) in shapes.items()}
-        self.fc = keras.layers.Dense(scaled(1000, width), kernel_initializer="zeros", dtype="float32")
+        self.fc = keras.layers.Dense(scaled(RESNET_FC, width), kernel_initializer="zeros", dtype="float32")
         self.fc.build((None, inputs))
         self.built = True
 
@@ -38,7 +37,7 @@ class ResNet50(Network):
 
     def call(self, images: Tensor, training: bool = False) -> dict[str, Tensor]:
         x = ops.max_pool(_pad(self._run("stem", images, training, 2), 1), 3, 2, "valid")
-        for stage, (_, blocks) in enumerate(STAGES):
+        for stage, (_, blocks) in enumerate(RESNET_STAGES):
             for block in range(blocks):
                 x = self._block(f"{stage}.{block}", x, training, stride=2 if stage and not block else 1)
         return {"maps": x, **self.top(x)}

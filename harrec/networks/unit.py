@@ -71,7 +71,3 @@ def apply(
         return split(activate(ops.add(convolve(x, joined(kernels)), joined(biases))))  # Unlike +, it fuses.
     outputs = split(convolve(x, joined([unit.kernel for unit in units])))
     return [activate(unit.norm(y, training=training)) for unit, y in zip(units, outputs, strict=True)]
-
-
-def scaled(channels: int, width: float) -> int:
-    return max(4, round(channels * width))

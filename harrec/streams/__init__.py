@@ -1,1 +1,1 @@
-"""A stream turns a clip into class scores."""
+"""A stream says which frames are sampled, what its network is shown, and what is pooled."""

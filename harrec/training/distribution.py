@@ -6,7 +6,7 @@ import os
 import numpy as np
 import tensorflow as tf
 
-from harrec.runtime import quietly
+from harrec.core.runtime import quietly
 from harrec.training.hosts import Host, this_host
 
 _host: Host | None = None  # Only `join_hosts` sets it, so nothing else can open a port.

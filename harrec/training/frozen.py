@@ -4,65 +4,47 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import special
-from sklearn.linear_model import Ridge
 
-from harrec.datasets.splitting import validation_splits
-from harrec.features import linear
-from harrec.streams.base import Head
-from harrec.tensorfile import Arrays
-from harrec.training.calibration import calibrate
-from harrec.training.task import Outcome, Task
+from harrec.core.tensorfile import Arrays
+from harrec.data.splitting import validation_splits
+from harrec.heads import linear
+from harrec.heads.calibration import calibrate
+from harrec.heads.discriminant import fit_discriminant
+from harrec.heads.head import features_for
+from harrec.heads.linear import LinearHead
+from harrec.scoring.outcome import Details
+from harrec.training.task import Fit, Task
 
 INNER_FOLDS = 5
-SHRINKAGE = 0.4  # Added to the scatter of rows of length 1, so it matters less the more clips there are.
-SOFTENING = 0.1  # Of the mean deviation, added to each, so that features that hardly vary are not blown up.
 
 
-def fit_frozen(task: Task) -> Outcome:
+def fit_frozen(task: Task) -> Fit:
     """A linear discriminant, with its probabilities calibrated on clips that each fit did not see."""
-    stream, dataset, fold = task.extractor.stream, task.dataset, task.fold
-    settings, labels = stream.settings, dataset.labels
-    rows = task.extractor.features(dataset.clips)
-    views = np.stack([each.mean(1) for each in rows])
-    if not task.mirror:
-        views = views[:, :1]
-    elif stream.traits.get("symmetric"):
-        views = views.mean(1, keepdims=True)
+    job, fold = task.job, task.fold
+    settings, dataset, labels = job.settings, job.dataset, job.dataset.labels
+    both_views = task.mirror and job.stream.mirror_use == "both_views"
 
-    def fit(clips: np.ndarray) -> Arrays:
-        features, targets = views[clips].reshape(-1, views.shape[2]), np.repeat(labels[clips], views.shape[1])
-        return fit_discriminant(features, targets, len(dataset.classes), settings.class_weighting)
+    def examples(clip: int) -> np.ndarray:
+        """`[examples, D]`. The first is what the head is asked about."""
+        views = job.features[clip].views[:, 0]
+        if both_views:
+            return views.mean(0, keepdims=True)
+        return views if task.mirror else views[:1]
+
+    def fit(clips: Sequence[int] | np.ndarray) -> Arrays:
+        rows = [examples(clip) for clip in clips]
+        targets = np.repeat(labels[list(clips)], list(map(len, rows)))
+        return fit_discriminant(np.concatenate(rows), targets, len(dataset.classes), settings.class_weighting)
 
     splits = validation_splits(dataset, fold, settings.seed, INNER_FOLDS)
     validation = np.concatenate([held for _, held in splits])
-    scores = np.vstack([linear.scores(fit(kept), views[held, 0]) for kept, held in splits])
+    scores = np.vstack([linear.scores(fit(kept), np.stack([examples(i)[0] for i in held])) for kept, held in splits])
     factor, _ = calibrate(scores, labels[validation])
-    layer = fit(np.array(fold.train))
-    calibrated = layer | {name: np.float32(factor) * layer[name] for name in ("kernel", "bias")}
-    stream.set_head(Head(calibrated, {"mirrored": task.mirror}))
+    layer = fit(fold.train)
+    head = LinearHead(layer | {name: np.float32(factor) * layer[name] for name in ("kernel", "bias")}, both_views)
 
-    def rows_of(clips: Sequence[int]) -> list[np.ndarray]:
-        return [np.concatenate(rows[i]) if stream.symmetric else rows[i][0] for i in clips]
+    def features_of(clips: Sequence[int]) -> list[np.ndarray]:
+        return [features_for(head, job.features[clip].views) for clip in clips]
 
-    return task.outcome(validation, special.softmax(factor * scores, 1), rows_of)
-
-
-def fit_discriminant(features: np.ndarray, labels: np.ndarray, classes: int, balanced: bool) -> Arrays:
-    """Returns what `linear.scores` needs. A class without rows gets the lowest score that any of these rows gives."""
-    roots = linear.root(features).numpy()
-    layer = {"mean": roots.mean(0), "scale": feature_scales(roots)}
-    points = linear.direction(layer, features).numpy().astype(np.float64)
-    members, counts = np.eye(classes)[labels], np.bincount(labels, minlength=classes)
-    centres = members.T @ points / np.maximum(counts, 1)[:, None]
-    spread = points - centres[labels]
-    # (scatter + shrinkage)^-1 times the centres, as a ridge regression, which is quick with few rows too.
-    explained = Ridge(SHRINKAGE, fit_intercept=False, solver="cholesky").fit(spread, spread @ centres.T).coef_
-    kernel = (centres - explained).T / SHRINKAGE
-    bias = -np.sum(centres.T * kernel, 0) / 2 + (0 if balanced else np.log(np.maximum(counts, 1)) / len(points))
-    bias[counts == 0] = np.min(points @ kernel + bias)
-    return {name: array.astype(np.float32) for name, array in (layer | {"kernel": kernel, "bias": bias}).items()}
-
-
-def feature_scales(features: np.ndarray) -> np.ndarray:
-    deviation = features.std(0)
-    return 1 / (deviation + SOFTENING * deviation.mean() + 1e-8)
+    held_out = validation, special.softmax(factor * scores, 1)
+    return task.finish(job.extractor.loaded, head, held_out, features_of, Details())

@@ -5,9 +5,9 @@ import functools
 import tensorflow as tf
 from keras import ops
 
+from harrec.core.runtime import onednn_has
 from harrec.networks.i3d import I3D
 from harrec.networks.unit import Network
-from harrec.runtime import onednn_has
 
 
 def adapt_to_cpu(network: Network) -> None:

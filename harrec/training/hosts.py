@@ -4,7 +4,7 @@ import json
 import os
 from dataclasses import dataclass
 
-from harrec.errors import HarrecError
+from harrec.core.errors import HarrecError
 
 JOBS = ("chief", "worker")
 EXAMPLE = '{"cluster": {"worker": ["host1:2222", "host2:2222"]}, "task": {"type": "worker", "index": 0}}'

@@ -1,19 +1,55 @@
 """Decide, from a fold's training side alone, whether a mirrored clip still shows its class."""
 
+import dataclasses
+import functools
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from harrec.datasets.clips import Dataset, Fold
-from harrec.features import linear
-from harrec.partition import grouped_parts
-from harrec.training.frozen import INNER_FOLDS, fit_discriminant
-from harrec.training.task import references
+from harrec.core.partition import grouped_parts
+from harrec.data.clips import Dataset, Fold
+from harrec.extraction.clips import stream_features
+from harrec.heads import linear
+from harrec.heads.discriminant import fit_discriminant
+from harrec.streams.catalog import KINDS
+from harrec.training.frozen import INNER_FOLDS
+from harrec.training.task import Job, references
 
 ONE_SIDED_95 = 1.64  # Standard deviations.
 
 # From clips' indices to each stream's features `[clips, 2, D]`: of the clip, then of its mirror image.
 Views = Callable[[Sequence[int]], Sequence[np.ndarray]]
+
+
+def mirroring_rule(jobs: Sequence[Job]) -> Callable[[Fold], bool]:
+    """Says for a fold whether these streams learn from mirrored clips: as --flip says, or as validation shows."""
+    settings, dataset = jobs[0].settings, jobs[0].dataset
+
+    judges = [job for job in jobs if job.stream.mirror_use == "both_views"]  # Then others may lack some mirror images.
+    judges = judges or [job for job in jobs if job.stream.mirror_use == "examples"]
+
+    def views_of(clips: Sequence[int]) -> list[np.ndarray]:
+        return [_both_views(job, clips) for job in judges]
+
+    @functools.cache
+    def mirrors(fold: Fold) -> bool:
+        if settings.flip is not None:
+            return settings.flip
+        return mirroring_is_safe(views_of, dataset, fold, settings.seed)
+
+    return mirrors
+
+
+def _both_views(job: Job, clips: Sequence[int]) -> np.ndarray:
+    """`[clips, 2, D]`. A network that is to be fine-tuned is asked as it is at the start."""
+    if job.stream.tuned:
+        backbone = KINDS[job.stream.name].describe(job.settings.replace(finetune="head")).backbone
+        frozen = dataclasses.replace(job.extractor.loaded, stream=dataclasses.replace(job.stream, backbone=backbone))
+        extractor = dataclasses.replace(job.extractor, loaded=frozen, views=2)
+        features = stream_features([job.dataset.clips[i] for i in clips], extractor, job.cache)
+    else:
+        features = [job.features[i].views for i in clips]
+    return np.stack([views.mean(1) for views in features]).clip(0)  # The discriminant takes roots, and FC has signs.
 
 
 def mirroring_is_safe(views_of: Views, dataset: Dataset, fold: Fold, seed: int) -> bool:

@@ -1,21 +1,20 @@
 """One update of a network and its class layer, on one device or many."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from harrec import tensorfile
-from harrec.networks import unit
-from harrec.streams.base import Stream
-from harrec.tensorfile import Arrays
+from harrec.core.tensorfile import Arrays
+from harrec.networks import tensors, unit
+from harrec.streams.loaded import LoadedStream
+from harrec.training.batches import Batch
 from harrec.training.distribution import strategy
 from harrec.training.gradients import adapt_to_cpu
-from harrec.weights import tensors
 
-Batch = dict[str, tf.Tensor]
 Forward = Callable[[unit.Network, tf.Tensor, bool], tf.Tensor]  # Inputs, and `training`, to `[B, D]`.
 Result = tuple[tf.Tensor, list[tf.Tensor]]  # A loss and its gradients.
 
@@ -35,10 +34,14 @@ def schedule(peak: float, updates: int) -> keras.optimizers.schedules.LearningRa
     )
 
 
-def with_momenta(checkpoint: Arrays, last_rate: float) -> Arrays:
-    """Migrates a checkpoint of 0.2.0. Its velocities are sums of gradients; Keras's momenta are the last step taken."""
-    velocities = tensorfile.below("velocity", checkpoint)
-    return checkpoint | {f"momentum/{name}": -last_rate * velocity for name, velocity in velocities.items()}
+@dataclass(frozen=True)
+class ClassLayer:
+    """The new layer on top of a network."""
+
+    forward: Forward  # It gives the layer's inputs.
+    features: int
+    classes: int
+    dropout: float
 
 
 class Trainer:
@@ -51,25 +54,27 @@ class Trainer:
     across devices.
     """
 
-    def __init__(self, stream: Stream, forward: Forward, shape: tuple[int, int], dropout: float) -> None:
-        """`shape` is the class layer's: features by classes."""
-        self._forward, self._dropout, self.from_scratch = forward, dropout, not stream.traits["pretrained"]
-        self._float16 = stream.machine.policy == "mixed_float16"
+    def __init__(self, loaded: LoadedStream, layer: ClassLayer, first_block: str) -> None:
+        """The network is trained from `first_block` on, or whole if no block has that name."""
+        self._forward, self._dropout, self.from_scratch = layer.forward, layer.dropout, not loaded.stream.pretrained
+        machine = loaded.machine
+        self._float16 = machine.policy == "mixed_float16"
         with strategy().scope():
-            self.network = stream.new_backbone()
-            self.kernel, self.bias = (keras.Variable(np.zeros(size, np.float32)) for size in (shape, shape[1:]))
-        tensors.assign(self.network, tensors.read(stream.backbone), stream.name)
-        if stream.machine.device == "cpu":
+            self.network = loaded.stream.backbone.build(machine)
+            self.kernel = keras.Variable(np.zeros((layer.features, layer.classes), np.float32))
+            self.bias = keras.Variable(np.zeros(layer.classes, np.float32))
+        tensors.assign(self.network, loaded.weights.backbone, loaded.name)
+        if machine.device == "cpu":
             adapt_to_cpu(self.network)
         named = list(self.model().items())
-        first = next((i for i, (name, _) in enumerate(named) if name.startswith(stream.settings.finetune)), 0)
+        first = next((i for i, (name, _) in enumerate(named) if name.startswith(first_block)), 0)
         self._trained = {name: variable.value for name, variable in named[first:] if variable.trainable}
         self._masters = {name: keras.Variable(variable.numpy()) for name, variable in self._trained.items()}
         sgd = keras.optimizers.SGD(momentum=MOMENTUM, weight_decay=WEIGHT_DECAY, global_clipnorm=CLIP_NORM)
         scale = FLOAT16_SCALE if self._float16 else 1.0
         self._optimizer = keras.optimizers.LossScaleOptimizer(sgd, scale, SCALE_GROWTH_UPDATES)
         self._optimizer.build(list(self._masters.values()))
-        xla = stream.machine.device == "gpu" and strategy().num_replicas_in_sync == 1
+        xla = machine.device == "gpu" and strategy().num_replicas_in_sync == 1
         self._gradients = _everywhere(self._gradients_here, xla)
         self._add = _everywhere(lambda a, b: tf.nest.map_structure(tf.add, a, b))
         self._sum_devices = _everywhere(_sum_devices)
@@ -81,13 +86,13 @@ class Trainer:
 
     def state(self) -> Arrays:
         """Everything that a resumed run needs, by names that depend on neither Keras's version nor the devices."""
-        return {name: variable.numpy() for name, variable in (self._learnt() | self._scaling()).items()}
+        return {name: variable.numpy() for name, variable in (self.model() | self._momenta() | self._scaling()).items()}
 
     def restore(self, state: Arrays) -> None:
-        """Takes what `state` gave, in any precision."""
-        for name, variable in [*self._learnt().items(), *self._masters.items()]:
+        """Takes what `state` gave, in any precision. What it lacks of the optimiser's starts afresh."""
+        for name, variable in [*self.model().items(), *self._masters.items()]:
             variable.assign(state[name])
-        for name, variable in self._scaling().items():
+        for name, variable in (self._momenta() | self._scaling()).items():
             if name in state:
                 variable.assign(state[name])
 
@@ -111,9 +116,9 @@ class Trainer:
         for variable in moving:
             variable.assign(variable.numpy() / (1 - unit.MOMENTUM**count))
 
-    def _learnt(self) -> dict[str, keras.Variable]:
+    def _momenta(self) -> dict[str, keras.Variable]:
         momenta = zip(self._trained, self._optimizer.inner_optimizer.momentums, strict=True)
-        return self.model() | {f"momentum/{name}": momentum for name, momentum in momenta}
+        return {f"momentum/{name}": momentum for name, momentum in momenta}
 
     def _scaling(self) -> dict[str, keras.Variable]:
         if not self._float16:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import euclidean_distances
 
-from harrec.novelty import Novelty
-from harrec.training.frozen import feature_scales
+from harrec.heads.discriminant import feature_scales
+from harrec.heads.novelty import Novelty
 
 DISTANT, DOUBTFUL = 0.98, 0.02  # The quantiles of held-out clips' distances and confidences that are the thresholds.
 MARGIN = 1.25  # On that distance, since the groups at hand understate how far the next one will lie.
@@ -28,13 +28,13 @@ def fit_novelty(
     groups: np.ndarray,
     activities: list[np.ndarray],
     confidences: np.ndarray,
-    background: int,
+    background: int | None,
     drift: Drift | None,
 ) -> Novelty:
     """Each reference clip is measured against those of other groups, as a new clip would be.
 
     `activities` are those of each class's clips, and `confidences` the fused ones of validation clips. `background` is
-    the class of negatives, or -1.
+    the class of negatives, if there is one.
     """
     scale = feature_scales(signatures) / np.sqrt(signatures.shape[1])
     references = signatures * scale
@@ -55,4 +55,4 @@ def fit_novelty(
         "least_confidence": least_confidence,
     }
     floats = {name: np.asarray(array, np.float32) for name, array in arrays.items()}
-    return Novelty(floats | {"background": np.array(background, np.int32)})
+    return Novelty(**floats, background=np.array(-1 if background is None else background, np.int32))

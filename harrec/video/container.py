@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 import av
 from av.container import InputContainer
 
-from harrec.errors import VideoError
+from harrec.core.errors import VideoError
 
 MAX_PIXELS = 8192 * 8192
 VIDEO_SUFFIXES = frozenset(

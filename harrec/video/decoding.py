@@ -10,7 +10,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from harrec.errors import VideoError
+from harrec.core.errors import VideoError
 from harrec.video.container import REMEDY, demux, open_video
 from harrec.video.index import MOST_B_FRAMES, NOT_SHOWN, SOUGHT_BY_BYTE, Index
 from harrec.video.packets import fingerprint

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import av
 
-from harrec.errors import VideoError
+from harrec.core.errors import VideoError
 from harrec.video import decoding
 from harrec.video.container import REMEDY, open_video
 from harrec.video.tiff import TIFF_SUFFIXES, is_stack, is_tiff, read_pages

@@ -10,7 +10,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from harrec.errors import VideoError
+from harrec.core.errors import VideoError
 from harrec.video.container import REMEDY, check_whole, demux
 
 FINGERPRINT_BYTES = 4096

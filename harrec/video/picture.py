@@ -2,6 +2,7 @@
 
 import functools
 import threading
+from collections.abc import Callable, Iterable, Iterator
 
 import av
 import numpy as np
@@ -10,13 +11,52 @@ from av.video.reformatter import ColorPrimaries, ColorTrc, Interpolation, VideoR
 from PIL import Image
 
 Size = tuple[int, int]  # Height and width, upright.
+Convert = Callable[[Size | None], np.ndarray]  # Gives upright RGB: at that size where it is cheap, or else at any.
 
 HDR_CURVES = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 # FFmpeg widens the bilinear kernel when it shrinks a picture, as `tf.image.resize(antialias=True)` does.
 SCALING = Interpolation.BILINEAR | Interpolation.FULL_CHR_H_INT | Interpolation.ACCURATE_RND
 
 
-class Converter:
+class Picture:
+    """One frame of a video. It is converted only when, and to the size that, it is asked for."""
+
+    def __init__(self, convert: Convert, size: Size, stretch: float) -> None:
+        """`size` is the video's. `stretch` is a pixel's width over its height."""
+        self._convert: Convert | None = convert
+        self._size, self.shown_size = size, (size[0], max(1, round(size[1] * stretch)))
+        self._made: dict[Scale, np.ndarray] = {}
+
+    def rgb(self, size: Size | None = None, square_pixels: bool = False) -> np.ndarray:
+        """Upright uint8 RGB `[H, W, 3]`: at `size`, with anti-aliasing, or else as it is stored or shown."""
+        assert self._convert, "The picture has been reduced."
+        return resized(self._convert(size), size or (self.shown_size if square_pixels else self._size))
+
+    def as_made_by(self, scale: "Scale") -> np.ndarray:
+        """`scale(self)`, worked out once."""
+        if scale not in self._made:
+            self._made[scale] = scale(self)
+        return self._made[scale]
+
+    def reduced_to(self, scales: Iterable["Scale"]) -> "Picture":
+        """Keeps what these functions make of it, and lets the decoded frame go."""
+        for scale in scales:
+            self.as_made_by(scale)
+        self._convert = None
+        return self
+
+
+Scale = Callable[[Picture], np.ndarray]
+
+
+def converters(frames: Iterable[av.VideoFrame]) -> Iterator[Convert]:
+    """Yields the function that converts each frame. They share FFmpeg's tables, so one thread at a time calls them."""
+    converter_to = functools.cache(_Converter)
+    for frame in frames:
+        yield functools.partial(lambda frame, size: converter_to(size)(frame), frame)
+
+
+class _Converter:
     """Turns a video's frames into pictures. It keeps FFmpeg's tables between frames, so it serves one thread."""
 
     def __init__(self, size: Size | None = None) -> None:

@@ -1,6 +1,7 @@
 """The one video reader. It knows the time of every frame, and fetches frames by index."""
 
 import abc
+import functools
 import itertools
 import math
 import numbers
@@ -10,9 +11,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from harrec.errors import HarrecError, VideoError
-from harrec.video.picture import Converter, Size, resized
-from harrec.video.recording import MAX_SECONDS as MAX_SECONDS
+from harrec.core.errors import HarrecError, VideoError
+from harrec.video.picture import Convert, Picture, Size, converters
 from harrec.video.recording import Recording, open_recording
 
 MAX_READ_BYTES = 4 << 30  # The largest array that `read_video` makes.
@@ -29,8 +29,12 @@ class Video(abc.ABC):
     origin: float = 0.0  # The player's time of the first frame, in seconds.
 
     @abc.abstractmethod
-    def _pictures(self, indices: Iterable[int], size: Size | None) -> Iterator[np.ndarray]:
-        """Yields upright RGB for rising indices: at `size` where that is cheap, or else at any size."""
+    def _fetch(self, indices: Iterable[int]) -> Iterator[Convert]:
+        """Yields the frames at rising indices."""
+
+    def pictures(self, indices: Iterable[int]) -> Iterator[Picture]:
+        """Yields the frames at rising positions in `times`, decoded but not yet converted."""
+        return (Picture(convert, (self.height, self.width), self.stretch) for convert in self._fetch(indices))
 
     def frames(
         self, indices: Iterable[int], square_pixels: bool = False, size: Size | None = None
@@ -42,11 +46,10 @@ class Video(abc.ABC):
             square_pixels: Whether to stretch the width as a player does. It has no effect with `size`.
             size: The height and width to scale to, with anti-aliasing. By default those of the first frame.
         """
-        width = max(1, round(self.width * self.stretch)) if square_pixels else self.width
         to_fetch, to_yield = itertools.tee(self._counted(indices))
-        pictures = self._pictures((index for index, _ in to_fetch), size)
+        pictures = self.pictures(index for index, _ in to_fetch)
         for picture, (_, repeats) in zip(pictures, to_yield, strict=True):
-            yield from itertools.repeat(resized(picture, size or (self.height, width)), repeats)
+            yield from itertools.repeat(picture.rgb(size, square_pixels), repeats)
 
     def _counted(self, indices: Iterable[int]) -> Iterator[tuple[int, int]]:
         """Yields each index once, with the number of its repeats."""
@@ -71,8 +74,8 @@ class ArrayVideo(Video):
         self.times, self.duration = np.arange(len(frames)) / fps, len(frames) / fps
         self.height, self.width = frames.shape[1:3]
 
-    def _pictures(self, indices: Iterable[int], size: Size | None) -> Iterator[np.ndarray]:
-        return (self._frames[i] for i in indices)
+    def _fetch(self, indices: Iterable[int]) -> Iterator[Convert]:
+        return (functools.partial(lambda frame, _size: frame, self._frames[i]) for i in indices)
 
 
 class FileVideo(Video):
@@ -107,8 +110,13 @@ class FileVideo(Video):
             if self.duration < even[-1] + step:
                 self.duration = float(even[-1])
 
-    def _pictures(self, indices: Iterable[int], size: Size | None) -> Iterator[np.ndarray]:
-        return map(Converter(size), self.recording.decode(self._span[i] for i in indices))
+    @property
+    def first_frame(self) -> int:
+        """The number in the recording of the span's first frame."""
+        return self._span.start
+
+    def _fetch(self, indices: Iterable[int]) -> Iterator[Convert]:
+        return converters(self.recording.decode(self._span[i] for i in indices))
 
 
 def read_video(

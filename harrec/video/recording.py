@@ -10,7 +10,7 @@ from typing import Any
 import av
 import numpy as np
 
-from harrec.errors import VideoError
+from harrec.core.errors import VideoError
 from harrec.video.clock import schedule
 from harrec.video.container import REMEDY, frame_rate, open_video
 from harrec.video.decoding import decode, first_frame

@@ -11,10 +11,10 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from harrec.errors import VideoError
+from harrec.core.errors import VideoError
 from harrec.video.clock import LEAP_SECONDS
 from harrec.video.container import ANY_METADATA, frame_rate, video_stream
-from harrec.video.picture import Converter, Size, upright_size
+from harrec.video.picture import Convert, converters, upright_size
 from harrec.video.reader import Video
 from harrec.video.recording import open_recording
 
@@ -37,8 +37,8 @@ class RecentFrames(Video):
         self.duration = float(self.times[-1] * len(frames) / max(len(frames) - 1, 1)) or 1 / 25
         self.height, self.width = upright_size(self._frames[0])
 
-    def _pictures(self, indices: Iterable[int], size: Size | None) -> Iterator[np.ndarray]:
-        return map(Converter(size), (self._frames[i] for i in indices))
+    def _fetch(self, indices: Iterable[int]) -> Iterator[Convert]:
+        return converters(self._frames[i] for i in indices)
 
 
 def live_frames(source: str, stop: threading.Event) -> Iterator[Timed]:

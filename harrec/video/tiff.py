@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 from PIL.TiffImagePlugin import BITSPERSAMPLE, TiffImageFile
 
-from harrec.errors import VideoError
+from harrec.core.errors import VideoError
 from harrec.video import decoding
 from harrec.video.container import MAX_PIXELS, REMEDY, open_file
 

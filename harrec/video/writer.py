@@ -7,7 +7,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from harrec.files import atomic
+from harrec.core.files import atomic
 
 CLOCK = Fraction(1, 90_000)
 

@@ -3,10 +3,10 @@
 import cv2
 import pytest
 
-from harrec.datasets.check import inspect
-from harrec.files import write_csv
-from harrec.settings import Settings
+from harrec.core.files import write_csv
+from harrec.core.settings import Settings
 from harrec.video.reader import read_video
+from harrec.workflows.check import inspect
 from tests.making import write
 
 

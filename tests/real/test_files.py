@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from harrec.datasets import layouts
-from harrec.datasets.clips import Dataset
-from harrec.errors import VideoError
-from harrec.settings import Settings
+from harrec.core.errors import VideoError
+from harrec.core.settings import Settings
+from harrec.data import layouts
+from harrec.data.clips import Dataset
 from harrec.video.container import open_video
 from harrec.video.reader import FileVideo, read_video
 from harrec.video.recording import open_recording

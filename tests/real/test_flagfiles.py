@@ -6,9 +6,15 @@ from pathlib import Path
 import pytest
 
 import harrec
-from harrec.datasets.check import inspect
-from harrec.datasets.protocols import FRAME_LEAK
-from harrec.flagfile import settings_from
+from harrec.data.protocols import FRAME_LEAK
+from harrec.perception.framing import Framing
+from harrec.runs.flagfile import settings_from
+from harrec.streams.backbones import I3DBackbone
+from harrec.streams.catalog import KINDS
+from harrec.streams.sampling import FixedRate, Stills
+from harrec.streams.sources import FlowAndMasks, Masks
+from harrec.streams.views import Colour, FlowField
+from harrec.workflows.check import inspect
 from tests import trees
 from tests.making import TINY
 
@@ -32,6 +38,17 @@ def test_a_flagfile_trains(tmp_path, name):
     metrics = harrec.train(**miniature(name, tmp_path)).metrics
     assert metrics["dataset"] in name
     assert all(stream["history"][0]["loss"] > 0 for stream in metrics["streams"].values())
+
+
+def test_the_flagfiles_give_the_papers_literal_recipes():
+    first = settings_from(FLAGS / "paper1_ucf101.flags", {})
+    rgb, flow = (KINDS[name].describe(first) for name in first.streams)
+    assert rgb.sampling == flow.sampling == FixedRate(64, 25)
+    assert flow.source == FlowAndMasks(Framing(224, keeps_aspect=True), 1 / 25, "tvl1", Masks("deeplab", every=1))
+    assert (rgb.view, flow.view) == (Colour(224), FlowField(224, alpha=0.1, gain=1))
+    assert rgb.backbone == I3DBackbone(3, 1, ("Mixed_5c",))
+    second = KINDS["resnet"].describe(settings_from(FLAGS / "paper2_kth.flags", {"resnet_weights": "none"}))
+    assert (second.sampling, second.view.contrast, second.tuned) == (Stills(32), "combined", True)
 
 
 def test_paper_1_runs_a_subset_and_carries_on(tmp_path, capsys):

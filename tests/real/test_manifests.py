@@ -1,7 +1,7 @@
 import pytest
 
-from harrec.datasets.manifest import read_manifest
-from harrec.errors import HarrecError
+from harrec.core.errors import HarrecError
+from harrec.data.manifest import read_manifest
 from harrec.video.recording import open_recording
 
 

@@ -16,10 +16,11 @@ import pytest
 
 import harrec
 from tests import trees
-from tests.making import TINY, finish, flags, start
-from tests.test_training import TUNING
+from tests.making import TINY, finish, flags, scene, start, write
+from tests.training.test_training import TUNING
 
 ROOT = Path(__file__).parents[2]
+WORKERS = "--beam_args=--runner=FnApiRunner --direct_num_workers=2 --direct_running_mode=multi_processing"
 
 
 def isolated(*commands):
@@ -58,7 +59,7 @@ def test_two_devices_clip_and_overflow_as_one():
 import json, sys, harrec, tensorflow as tf
 cpu = tf.config.list_physical_devices("CPU")[0]
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * int(sys.argv[1]))
-from tests.test_optimization import batch, new_trainer
+from tests.training.test_optimization import batch, new_trainer
 trainer = new_trainer("mixed_float16")
 for second in (100.0, 1e6, 1.0):
     trainer.update(batch(second=second), 0.001)
@@ -101,12 +102,31 @@ assert not subprocess.check_output(["ss", "--no-header", "--listening", "--tcp"]
     assert isolated([sys.executable, "-c", code, *arguments]).count("add --trusted_network") == 1
 
 
+def entries(cache):
+    """A traced graph's bytes differ from process to process."""
+    return {path.name: path.read_bytes() for path in cache.rglob("[!.]*.zst") if "programs" not in path.parts}
+
+
+def test_beam_divides_a_long_recording_between_workers(clips, tmp_path, decoded):
+    if not importlib.util.find_spec("apache_beam"):
+        pytest.skip("needs the beam extra")
+    run = harrec.train(
+        data_dir=clips, run_dir=tmp_path / "run", cache_dir=tmp_path, streams="rgb", export=False, **TINY
+    )
+    video = write(tmp_path / "long.mp4", scene("down", fps=2, seconds=130), fps=2)
+    arguments = ["prepare", video, "--beam", WORKERS, *flags(run_dir=run.run_dir, cache_dir=tmp_path)]
+    isolated([sys.executable, "-m", "harrec.main", *arguments])
+    assert len(list(tmp_path.glob("entries/grids/*/*.zst"))) == 2
+    decoded.clear()
+    assert harrec.find_actions(run.load(), video).segments[-1].end == 130
+    assert not decoded
+
+
 def test_beam_and_a_killed_prepare_give_the_same_cache(clips, tmp_path):
     if not importlib.util.find_spec("apache_beam"):
         pytest.skip("needs the beam extra")
     arguments = ["prepare", *flags(**TINY, data_dir=clips)]
-    workers = "--beam_args=--runner=FnApiRunner --direct_num_workers=2 --direct_running_mode=multi_processing"
-    isolated([sys.executable, "-m", "harrec.main", *arguments, "--beam", workers, f"--cache_dir={tmp_path / 'beam'}"])
+    isolated([sys.executable, "-m", "harrec.main", *arguments, "--beam", WORKERS, f"--cache_dir={tmp_path / 'beam'}"])
     dies = """
 import os, pathlib, harrec.main
 write = pathlib.Path.write_bytes
@@ -122,7 +142,7 @@ harrec.main.run()
     kept = {path: path.stat().st_mtime_ns for path in (tmp_path / "here").rglob("[!.]*.zst")}
     finish(start(*arguments, f"--cache_dir={tmp_path / 'here'}"))
     assert all(path.stat().st_mtime_ns == time for path, time in kept.items())
-    beam, here = ({p.name: p.read_bytes() for p in (tmp_path / name).rglob("[!.]*.zst")} for name in ("beam", "here"))
+    beam, here = (entries(tmp_path / name) for name in ("beam", "here"))
     assert len(here) > len(kept)
     assert beam == here
 
@@ -139,7 +159,7 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     subprocess.run([tmp_path / "site/bin/harrec", "--dataset=demo"], cwd=tmp_path, env=environment, check=True)
     assert json.loads((tmp_path / "runs/demo/metrics.json").read_text())["top1"] >= 0.9
     assert (tmp_path / "site/harrec/published/paper1_results.csv").exists()
-    assert (tmp_path / "site/harrec/report/report.html").exists()
+    assert (tmp_path / "site/harrec/reporting/report.html").exists()
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 import harrec
-from harrec import tensorfile
-from harrec.settings import Settings
+from harrec.core import tensorfile
+from harrec.networks import i3d_weights
 from harrec.video.reader import FileVideo
-from harrec.weights import i3d
 from tests.making import TINY, served_without_harrec
 
 
@@ -35,14 +34,13 @@ def test_three_real_streams_agree_by_every_route(data, weights, assets, tmp_path
     first = clips[0][0]
     clips = [(np.resize(first, (1000, *first.shape[1:])), 25), (first[:1], 25), *clips]
     expected = [recognizer.predict(*clip) for clip in clips[:2]] + [recognizer.predict(video) for video in videos]
-    twice = np.concatenate([first[::-1], first])
-    start, end, answer = harrec.find_actions(recognizer, twice).windows[1]
-    clips, expected = [*clips, (twice[round(25 * start) : round(25 * end)], 25)], [*expected, answer]
     served = served_without_harrec(run.run_dir / "saved_model", clips, tmp_path)
     np.testing.assert_allclose(served["probabilities"], [list(e.probabilities.values()) for e in expected], atol=1e-3)
     assert served["unknown"].tolist() == [each.unknown for each in expected]
     assert served["unknown"][4]
     assert served["probabilities"][2].max() == pytest.approx(float(row["probability"]), abs=1e-3)
+    (window,) = harrec.find_actions(recognizer, first).windows
+    assert window.prediction.label == expected[2].label
 
 
 def test_fine_tuning_from_a_block_leaves_the_rest_and_the_statistics(data, weights, tmp_path):
@@ -51,7 +49,7 @@ def test_fine_tuning_from_a_block_leaves_the_rest_and_the_statistics(data, weigh
     history = run.metrics["streams"]["rgb"]["history"]
     assert history[-1]["loss"] < history[0]["loss"]
     after = tensorfile.below("backbone", tensorfile.read(tmp_path / "model/rgb.safetensors")[0])
-    for name, before in i3d.load("rgb", Settings.create(**weights)).backbone.items():
+    for name, before in i3d_weights.load(str(weights["rgb_weights"]), "--rgb_weights", tmp_path).backbone.items():
         assert np.array_equal(before, after[name]) != (name.startswith("Mixed_5") and "moving" not in name), name
 
 

@@ -7,16 +7,15 @@ import pytest
 import tensorflow as tf
 
 import harrec
-from harrec.motion.masks import deeplab_masks
-from harrec.networks.deeplab import DeepLabV3
+from harrec.core.runtime import Machine
+from harrec.core.settings import Settings
+from harrec.networks import deeplab_weights, i3d_weights, sources, tensors
 from harrec.networks.i3d import I3D
-from harrec.runtime import Machine
-from harrec.settings import Settings
-from harrec.streams.factory import start_stream
+from harrec.perception.masks import deeplab_masks
+from harrec.streams.catalog import start_streams
 from harrec.video.reader import FileVideo
-from harrec.weights import deeplab, i3d, sources, tensors
 from tests.making import serving
-from tests.test_networks import assert_paths_agree
+from tests.networks.test_networks import assert_paths_agree
 
 CRICKET = "datasets/ucf101/UCF-101/CricketShot/v_CricketShot_g04_c01.avi"
 
@@ -27,23 +26,37 @@ def frames_of(path, count, size):
     return np.stack([cv2.resize(frame, (size, size)) for frame in video.frames(indices)])
 
 
+def load(stream, settings):
+    return i3d_weights.load(getattr(settings, f"{stream}_weights"), f"--{stream}_weights", settings.cache)
+
+
+def start_stream(name, settings, machine):
+    return start_streams(settings.replace(streams=name), machine)[0]
+
+
+def features(loaded, frames):
+    return loaded.stream.backbone.pool(loaded.embed(loaded.inputs(frames, mirrored=False)))[0].numpy()
+
+
 @pytest.fixture(scope="module")
 def checkpoint(weights):
-    return i3d.load("rgb", Settings.create(**weights))
+    return load("rgb", Settings.create(**weights))
 
 
 @pytest.mark.parametrize("name", sources.CHECKPOINTS)
 def test_the_name_map_fits_every_real_index(assets, name):
-    shapes = {key: shape for key, (_, shape) in i3d.name_map(assets / "weights/i3d" / name / "model.ckpt").items()}
+    shapes = {
+        key: shape for key, (_, shape) in i3d_weights.name_map(assets / "weights/i3d" / name / "model.ckpt").items()
+    }
     classes = 600 if "600" in name else 400
-    assert shapes.pop(f"{i3d.LOGITS}/kernel") == (1, 1, 1, 1024, classes)
-    assert shapes.pop(f"{i3d.LOGITS}/bias") == (classes,)
+    assert shapes.pop(f"{i3d_weights.LOGITS}/kernel") == (1, 1, 1, 1024, classes)
+    assert shapes.pop(f"{i3d_weights.LOGITS}/bias") == (classes,)
     tensors.check_shapes(I3D(2 if "flow" in name else 3), shapes, name)
 
 
 def test_an_index_without_data_and_the_wrong_stream_are_errors(assets, weights):
     with pytest.raises(harrec.HarrecError, match=r"--flow_weights.*lacks its data"):
-        i3d.load("flow", Settings.create(flow_weights=assets / "weights/i3d/flow_imagenet"))
+        load("flow", Settings.create(flow_weights=assets / "weights/i3d/flow_imagenet"))
     with pytest.raises(harrec.HarrecError, match=r"--flow_weights.*has shape"):
         start_stream("flow", Settings.create(flow_weights=weights["rgb_weights"]), Machine())
 
@@ -65,9 +78,9 @@ def test_a_hub_module_on_loopback(weights, checkpoint, tmp_path, monkeypatch):
     (tmp_path / "page").write_text("<html>")
     monkeypatch.setenv("TFHUB_CACHE_DIR", str(tmp_path / "hub"))
     with serving(tmp_path) as (url, asked):
-        np.testing.assert_equal(i3d.load("rgb", Settings.create(rgb_weights=f"{url}/1")).backbone, checkpoint.backbone)
+        np.testing.assert_equal(load("rgb", Settings.create(rgb_weights=f"{url}/1")).backbone, checkpoint.backbone)
         with pytest.raises(harrec.HarrecError, match=r"--rgb_weights.*a web page"):
-            i3d.load("rgb", Settings.create(rgb_weights=f"{url}/page"))
+            load("rgb", Settings.create(rgb_weights=f"{url}/page"))
     assert asked[0] == "/1?tf-hub-format=compressed"
 
 
@@ -79,13 +92,13 @@ def test_the_default_handle_falls_back_to_the_pinned_checkpoint(assets, checkpoi
         monkeypatch.setattr(sources, "HUB_HANDLE", f"{url}/silent")
         monkeypatch.setattr(sources, "I3D_REPOSITORY", url)
         settings = Settings.create(rgb_weights=f"{url}/silent", cache_dir=tmp_path / "cache")
-        np.testing.assert_equal(i3d.load("rgb", settings).backbone, checkpoint.backbone)
-        assert i3d.kinetics_classes(settings, 400)[227] == "playing cricket"
+        np.testing.assert_equal(load("rgb", settings).backbone, checkpoint.backbone)
+        assert i3d_weights.kinetics_classes(settings, 400)[227] == "playing cricket"
         requests = len(asked)
-        i3d.load("rgb", settings)
+        load("rgb", settings)
         assert len(asked) == requests
         with pytest.raises(harrec.HarrecError, match="--flow_weights"):
-            i3d.load("flow", settings.replace(flow_weights="flow_imagenet"))
+            load("flow", settings.replace(flow_weights="flow_imagenet"))
     assert "does not answer" in capsys.readouterr().err
 
 
@@ -98,10 +111,10 @@ def test_fast_paths_on_real_weights(assets, checkpoint):
 @pytest.mark.parametrize(("source", "shape"), [("from_rgb", (112, 112, 3)), ("from_rgb_grey", (224, 224, 2))])
 def test_flow_networks_from_rgb_weights(weights, source, shape):
     stream = start_stream("flow", Settings.create(**weights | {"flow_weights": source}, clip_frames=9), Machine())
-    inputs = stream.graph.normalize(np.full((9, 224, 224, 3), [140, 128, 0], np.uint8))
-    assert inputs.shape == (9, *shape)
-    assert stream.symmetric == (source == "from_rgb")
-    assert stream.embedding(stream.graph.embed(inputs)).shape == (1024,)
+    steps = np.full((9, 224, 224, 3), [140, 128, 0], np.uint8)
+    assert stream.inputs(steps, mirrored=False).shape == (1, 9, *shape)
+    assert (stream.stream.mirror_use == "both_views") == (source == "from_rgb")
+    assert stream.stream.embedding(features(stream, steps)).shape == (1024,)
 
 
 def test_kinetics_without_training(assets, weights):
@@ -112,34 +125,33 @@ def test_kinetics_without_training(assets, weights):
 
 @pytest.mark.filterwarnings("ignore:.*tf.lite.Interpreter")
 def test_deeplab_agrees_with_the_tflite_interpreter(assets, weights, tmp_path, monkeypatch):
-    network = DeepLabV3()
     with serving(weights["segmenter"].parent) as (url, _):
         monkeypatch.setattr(sources, "DEEPLAB_URL", f"{url}/{weights['segmenter'].name}")
-        deeplab.load_into(network, Settings.create(cache_dir=tmp_path))
+        arrays = deeplab_weights.load(Settings.create(cache_dir=tmp_path))
     interpreter = tf.lite.Interpreter(str(weights["segmenter"]))
     interpreter.allocate_tensors()
     clips = [CRICKET, "datasets/ut-interaction/segmented_set1/0_1_4.avi", "videos/mmaction2_demo_arm_wrestling.mp4"]
     frames = np.concatenate([frames_of(assets / clip, 5, 257) for clip in clips])
-    masks = deeplab_masks(network, frames).numpy()
+    masks = deeplab_masks(arrays, frames, (257, 257), (), "cpu").numpy()
     for frame, mask in zip(frames, masks, strict=True):
         interpreter.set_tensor(interpreter.get_input_details()[0]["index"], np.float32(frame[None] / 127.5 - 1))
         interpreter.invoke()
         logits = interpreter.get_tensor(interpreter.get_output_details()[0]["index"])[0]
         assert np.mean(mask == (logits.argmax(-1) > 0)) >= 0.99
     assert masks.mean() > 0.05
-    assert deeplab_masks(network, frames, ["sheep"]).numpy().mean() < 0.001
+    assert deeplab_masks(arrays, frames, (257, 257), ["sheep"], "cpu").numpy().mean() < 0.001
 
 
 def test_resnet_from_hugging_face_knows_a_soccer_ball(assets):
     stream = start_stream("resnet", Settings.create(streams="resnet", contrast="none"), Machine())
     frames = frames_of(assets / "datasets/ucf101/UCF-101/SoccerJuggling/v_SoccerJuggling_g23_c01.avi", 8, 224)
-    logits = stream.graph.embed(stream.normalize(frames)).numpy()[:, 2048:]
+    logits = features(stream, frames)[:, 2048:]
     assert 805 in np.argsort(-logits.mean(0))[:3]
 
 
 @pytest.mark.parametrize("name", ["rgb", "resnet"])
 def test_bfloat16_features_are_close_to_float32(assets, weights, name):
-    settings, frames = Settings.create(**weights, frame_size=96, clip_frames=9), frames_of(assets / CRICKET, 2, 96)
+    settings, frames = Settings.create(**weights, frame_size=96, clip_frames=9), frames_of(assets / CRICKET, 9, 96)
     streams = (start_stream(name, settings, Machine(policy=policy)) for policy in ("mixed_bfloat16", "float32"))
-    half, full = (stream.graph.embed(stream.normalize(frames)) for stream in streams)
+    half, full = (features(stream, frames) for stream in streams)
     assert 0 < np.linalg.norm(half - full) < 0.1 * np.linalg.norm(full)

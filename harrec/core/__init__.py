@@ -1,0 +1,1 @@
+"""Settings, errors, safe file writing, the cache, downloads and the machine."""

@@ -1,0 +1,26 @@
+"""Flags that belong to one command and are not saved with a run."""
+
+import dataclasses
+from typing import Any
+
+from harrec.core.fields import convert, option
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    output: str = option("", "output", "Where to write the result.")
+    window: float = option(0.0, "windows", "A window's seconds; 0: the training clips' usual length.", (0, 600))
+    hop: float = option(0.0, "windows", "Seconds from one window to the next; 0: half a window.", (0, 3600))
+    annotate: bool = option(False, "timeline", "Also write the video with its labels into the --output folder.")
+    alphas: tuple[float, ...] = option((0.0, 0.1, 0.15, 0.3), "reproduce", "Paper 1's alphas to run.", (0, 1))
+    pretraining: tuple[str, ...] = option(
+        ("pretrained", "scratch"), "reproduce", "Paper 1's starts to run.", choices=("pretrained", "scratch")
+    )
+    dry_run: bool = option(False, "reproduce", "Print the grid and its estimate, and stop.")
+    beam: bool = option(False, "prepare", "Run on Apache Beam, into a --cache_dir that all workers share.")
+    beam_args: str = option("", "prepare", "Beam's own options, as one text.")
+    clear: bool = option(False, "clear", "Remove the cached flow, masks and features. Weights stay.")
+
+    @classmethod
+    def create(cls, **given: Any) -> "Options":
+        return cls(**convert(cls, given))

@@ -1,1 +1,0 @@
-"""Clip lists, layouts and protocols."""

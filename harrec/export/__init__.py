@@ -1,0 +1,1 @@
+"""A recogniser as a file that needs no harrec."""

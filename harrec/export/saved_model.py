@@ -1,0 +1,89 @@
+"""Write a recogniser as one SavedModel that needs only TensorFlow."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from harrec.core.files import WriteError, digest
+from harrec.export.serving import recognize
+from harrec.heads.novelty import Novelty
+from harrec.inference.recognizer import Recognizer, Voter
+from harrec.streams.loaded import fingerprint
+
+FRAMES, JPEGS = tf.TensorSpec([None, None, None, 3], tf.uint8, "frames"), tf.TensorSpec([None], tf.string, "jpegs")
+FPS = tf.TensorSpec([], tf.float32, "fps")
+
+
+def write_saved_model(recognizer: Recognizer, folder: Path, xla: bool) -> None:
+    """`recognizer` must be built for a CPU, in float32 and without XLA. `xla` adds the signatures that use it."""
+    module = tf.Module()
+    stored: dict[str, tf.Variable] = {}
+
+    def as_variable(array: np.ndarray) -> tf.Variable:
+        """Equal arrays, such as the weights of two frozen streams, are stored once."""
+        name = digest(array.shape, str(array.dtype), fingerprint({"": array}))
+        if name not in stored:
+            with tf.init_scope():
+                stored[name] = tf.Variable(array, trainable=False)
+        return stored[name]
+
+    def as_variables(arrays: Mapping[str, np.ndarray]) -> dict[str, tf.Variable]:
+        return {name: as_variable(array) for name, array in arrays.items()}
+
+    def with_variables(voter: Voter) -> Voter:
+        head = dataclasses.replace(voter.head, arrays=as_variables(voter.head.arrays))
+        return Voter(dataclasses.replace(voter.stream, as_variable=as_variable), head, voter.weight)
+
+    novelty = recognizer.novelty and Novelty(**as_variables(vars(recognizer.novelty)))
+    recognizer = dataclasses.replace(recognizer, voters=tuple(map(with_variables, recognizer.voters)), novelty=novelty)
+    # TensorFlow Serving turns XLA off unless it is told otherwise, so the default signatures do without it.
+    module.serve, module.serve_jpeg = _servers(recognizer)
+    signatures = {"serving_default": module.serve, "serving_jpeg": module.serve_jpeg}
+    if xla:
+        compiled = dataclasses.replace(recognizer, voters=tuple(map(_with_xla, recognizer.voters)))
+        module.serve_xla, module.serve_jpeg_xla = _servers(compiled)
+        signatures |= {"serving_xla": module.serve_xla, "serving_jpeg_xla": module.serve_jpeg_xla}
+    for function in signatures.values():  # Tracing makes the variables.
+        function.get_concrete_function()
+    module.stored = list(stored.values())
+    try:
+        tf.saved_model.save(
+            module, str(folder), signatures, tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+        )
+    except tf.errors.OpError as error:
+        raise WriteError(folder, "TensorFlow could not save it") from error
+
+
+def _with_xla(voter: Voter) -> Voter:
+    machine = dataclasses.replace(voter.stream.machine, xla=True)
+    return dataclasses.replace(voter, stream=dataclasses.replace(voter.stream, machine=machine))
+
+
+def _servers(recognizer: Recognizer) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """The functions that take frames and JPEGs. They share one graph, to which each gives none of the other kind."""
+
+    @tf.function(input_signature=[FRAMES, JPEGS, FPS], autograph=False)
+    def answer(frames: tf.Tensor, jpegs: tf.Tensor, fps: tf.Tensor) -> dict[str, tf.Tensor]:
+        def fetch(index: tf.Tensor) -> tf.Tensor:
+            return tf.cond(
+                tf.size(jpegs) > 0,
+                lambda: tf.io.decode_jpeg(jpegs[index], channels=3, dct_method="INTEGER_ACCURATE"),
+                lambda: frames[index],
+            )
+
+        count = tf.where(tf.size(frames, tf.int64) > 0, tf.shape(frames)[0], tf.size(jpegs))
+        return recognize(recognizer, count, fetch, fps)
+
+    @tf.function(input_signature=[FRAMES, FPS], autograph=False)
+    def serve(frames: tf.Tensor, fps: tf.Tensor) -> dict[str, tf.Tensor]:
+        return answer(frames, tf.constant([], tf.string), fps)
+
+    @tf.function(input_signature=[JPEGS, FPS], autograph=False)
+    def serve_jpeg(jpegs: tf.Tensor, fps: tf.Tensor) -> dict[str, tf.Tensor]:
+        return answer(tf.zeros([0, 0, 0, 3], tf.uint8), jpegs, fps)
+
+    return serve, serve_jpeg

@@ -1,0 +1,1 @@
+"""The one pass: decode once, feed every stream, and keep the features."""

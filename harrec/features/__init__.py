@@ -1,1 +1,0 @@
-"""Paper 2's steps around the network: contrast, CCA, entropy selection and six classifiers."""

@@ -1,0 +1,37 @@
+"""An I3D stream's head: one linear layer on the clip's features."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import tensorflow as tf
+
+
+@dataclass(frozen=True)
+class LinearHead:
+    arrays: Mapping[str, Any]  # "kernel" and "bias". A discriminant also has the "mean" and "scale" of its roots.
+    both_views: bool = False  # Whether the clip's mirror image counts in the answer.
+
+    def classify(self, features: tf.Tensor) -> tf.Tensor:
+        """All of a clip's features `[N, D]` to float32 probabilities `[classes]`."""
+        return tf.nn.softmax(self.evidence(features))
+
+    def evidence(self, features: tf.Tensor) -> tf.Tensor:
+        """Features to one score a class that is smooth in them, so that Grad-CAM always has a gradient."""
+        return scores(self.arrays, tf.reduce_mean(features, 0, keepdims=True))[0]
+
+
+def root(features: tf.Tensor) -> tf.Tensor:
+    """Evens out the few large activations. The offset keeps the gradient finite at zero."""
+    return tf.sqrt(features + 1e-8)
+
+
+def direction(layer: Mapping[str, tf.Tensor], features: tf.Tensor) -> tf.Tensor:
+    """Rows `[N, D]` as standardised roots of length 1."""
+    return tf.math.l2_normalize((root(features) - layer["mean"]) * layer["scale"], 1)
+
+
+def scores(layer: Mapping[str, tf.Tensor], features: tf.Tensor) -> tf.Tensor:
+    """Rows `[N, D]` to logits `[N, classes]`. A layer that was trained with its network takes them as they are."""
+    inputs = direction(layer, features) if "mean" in layer else features
+    return tf.matmul(inputs, layer["kernel"]) + layer["bias"]

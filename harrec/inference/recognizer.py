@@ -1,0 +1,133 @@
+"""The one predictor. Prediction, evaluation, the timeline, live video and the SavedModel all end in `decide`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+
+from harrec.core.cache import Cache
+from harrec.core.runtime import Machine
+from harrec.core.settings import Settings
+from harrec.extraction.clips import ClipFeatures, Wanted, extract_footage
+from harrec.extraction.extractor import Extractor
+from harrec.extraction.footage import Footage, Source
+from harrec.extraction.recordings import RecordingPass
+from harrec.heads.fusion import fuse
+from harrec.heads.head import Head, features_for
+from harrec.heads.novelty import Novelty
+from harrec.perception.framing import Framing
+from harrec.runs import saving
+from harrec.streams.loaded import LoadedStream
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """What a recogniser says of a clip."""
+
+    label: str  # The likeliest class, even if `unknown` is true.
+    probability: float  # That class's.
+    probabilities: dict[str, float]  # Every class's.
+    unknown: bool  # The clip seems to show none of the classes.
+    streams: dict[str, dict[str, float]]  # Each stream's own probabilities.
+    unknown_reason: str | None = None  # Why it is unknown: one of `novelty.REASONS`.
+
+    def in_words(self) -> str:
+        answer = f"{self.label} ({self.probability:.0%})"
+        return f"unknown ({self.unknown_reason}); nearest is {answer}" if self.unknown else answer
+
+
+@dataclass(frozen=True)
+class Voter:
+    """A stream with its head, and its say in the fusion."""
+
+    stream: LoadedStream
+    head: Head
+    weight: float
+
+
+@dataclass(frozen=True)
+class Decision:
+    probabilities: tf.Tensor  # Fused, `[classes]`.
+    unknown_reason: tf.Tensor  # A string, which is empty for a clip that is known.
+    votes: dict[str, tf.Tensor]  # Each stream's probabilities.
+    signature: tf.Tensor  # The streams' embeddings in a row.
+
+
+@dataclass(frozen=True)
+class Recognizer:
+    """One or more streams, fused by their validation accuracy. `harrec.load` makes one."""
+
+    settings: Settings
+    classes: tuple[str, ...]
+    voters: tuple[Voter, ...]
+    novelty: Novelty | None  # None where there were no validation clips to set it by.
+    window: float  # The length in seconds of the clips that it knows.
+    cache: Cache
+
+    def predict(self, source: Source | Footage, fps: float = 25.0) -> Prediction:
+        """Labels a video as one clip.
+
+        Args:
+            source: A video file, a folder of numbered images, or uint8 RGB frames `[T, H, W, 3]`.
+            fps: The rate of frames that are given as an array.
+
+        Returns:
+            The `label`, its `probability`, all `probabilities`, each of the `streams`' own, and `unknown` with its
+            `unknown_reason`.
+
+        Example:
+            >>> found = harrec.load("runs/mine").predict("new.mp4")
+            >>> found.label, found.unknown
+            ('wave', False)
+        """
+        return self.answer(extract_footage(Footage.of(source, self.cache, fps), self.wanted(), self.cache))
+
+    def wanted(self) -> Wanted:
+        """What `decide` needs of a clip."""
+        extractors = [Extractor(voter.stream, views=2 if voter.head.both_views else 1) for voter in self.voters]
+        return Wanted(extractors, Framing.of(self.settings))
+
+    def recording_pass(self, footage: Footage) -> RecordingPass:
+        """The pass that gives the features of every moment of a long recording."""
+        return RecordingPass(footage, self.wanted().extractors, Framing.of(self.settings), self.window, self.cache)
+
+    def answer(self, features: ClipFeatures) -> Prediction:
+        decision = self.decide(features.views, features.activity)
+
+        def named(probabilities: tf.Tensor) -> dict[str, float]:
+            return dict(zip(self.classes, probabilities.numpy().tolist(), strict=True))
+
+        label, probabilities = self.classes[int(np.argmax(decision.probabilities))], named(decision.probabilities)
+        votes = {name: named(vote) for name, vote in decision.votes.items()}
+        reason = decision.unknown_reason.numpy().decode() or None
+        return Prediction(label, probabilities[label], probabilities, reason is not None, votes, reason)
+
+    def decide(self, views: Mapping[str, tf.Tensor], activity: tf.Tensor | float) -> Decision:
+        """From each stream's features `[V, N, D]` and the clip's activity. It is made of TensorFlow ops."""
+        votes, embeddings = {}, []
+        for voter in self.voters:
+            features = features_for(voter.head, views[voter.stream.name])
+            votes[voter.stream.name] = voter.head.classify(features)
+            embeddings.append(voter.stream.stream.embedding(features))
+        fused = fuse(list(votes.values()), [voter.weight for voter in self.voters], self.settings.fusion_scores)
+        signature = tf.concat(embeddings, 0)
+        reason = self.novelty.reason(signature, activity, fused) if self.novelty else tf.constant("")
+        return Decision(fused, reason, votes, signature)
+
+
+def load_recognizer(run_dir: Path, machine: Machine, cache: Cache) -> Recognizer:
+    model = saving.read_model(run_dir)
+    voters = load_voters(run_dir, model.settings, model.weights, machine, cache)
+    return Recognizer(model.settings, model.classes, voters, model.novelty, model.window, cache)
+
+
+def load_voters(
+    run_dir: Path, settings: Settings, weights: Sequence[float], machine: Machine, cache: Cache
+) -> tuple[Voter, ...]:
+    voters = []
+    for name, weight in zip(settings.streams, weights, strict=True):
+        saved = saving.read_stream(run_dir, name, settings)
+        voters.append(Voter(LoadedStream(saved.stream, saved.weights, machine, cache), saved.head, weight))
+    return tuple(voters)

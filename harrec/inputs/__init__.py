@@ -1,1 +1,0 @@
-"""From clips to network inputs: sampling, framing, augmentation and the cache."""

@@ -1,1 +1,0 @@
-"""Optical flow, foreground masks and paper 1's enhancement."""

@@ -1,0 +1,1 @@
+"""From frames to what the networks are shown: framing, flow, masks, enhancement, contrast and activity."""

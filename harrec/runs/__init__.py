@@ -1,0 +1,1 @@
+"""The run folder: its record, its model, and the migration of old formats."""

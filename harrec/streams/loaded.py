@@ -1,0 +1,145 @@
+"""A stream with its weights, ready to run on this machine."""
+
+import functools
+import hashlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import tensorflow as tf
+
+from harrec.core.cache import Cache
+from harrec.core.programs import Function, program
+from harrec.core.runtime import Machine
+from harrec.streams.backbones import Backbone
+from harrec.streams.stream import Stream, to_json
+
+if TYPE_CHECKING:
+    from harrec.networks.unit import Network
+
+PREPARED = tf.TensorSpec([None, None, None, 3], tf.uint8)
+
+
+@dataclass(frozen=True)
+class Weights:
+    backbone: Mapping[str, np.ndarray]
+    segmenter: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedStream:
+    """Every route to a label calls `prepare`, `inputs` and `embed`. They take clips of any size and length."""
+
+    stream: Stream
+    weights: Weights
+    machine: Machine
+    cache: Cache  # For the traced graphs.
+    as_variable: Callable[[np.ndarray], tf.Variable] | None = None  # An export keeps the weights in variables.
+
+    @property
+    def name(self) -> str:
+        return self.stream.name
+
+    def prepare(self, frames: tf.Tensor, times: tf.Tensor) -> tf.Tensor:
+        """Framed uint8 RGB `[steps, K, H, W, 3]` and its float64 times `[steps, K]` to uint8 `[steps, h, w, 3]`."""
+        return self._prepare(tf.convert_to_tensor(frames), tf.convert_to_tensor(times))
+
+    def inputs(self, prepared: tf.Tensor, mirrored: bool) -> tf.Tensor:
+        """`Stream.inputs`, in graph mode."""
+        return _traced_inputs(self.stream, mirrored)(prepared)
+
+    def embed(self, inputs: tf.Tensor) -> tf.Tensor:
+        """What the network sees, `[V, T, H, W, C]`, to float32 rows `[V, R, ...]`."""
+        length = inputs.shape[1] if self.machine.device == "gpu" else None  # There XLA compiles for one at a time.
+        if length not in self._embedders:
+            self._embedders[length] = self._new_embedder(length)
+        return self._embedders[length](inputs)
+
+    @functools.cached_property
+    def steps_key(self) -> list[Any]:
+        """All but the frames that decides what `prepare` gives."""
+        return [to_json(self.stream.source), fingerprint(_by_name(self.weights.segmenter))]
+
+    @functools.cached_property
+    def rows_key(self) -> list[Any]:
+        """All but the prepared steps that decides what `embed` gives."""
+        stream = self.stream
+        length = stream.sampling.chunk if stream.sampling.loops else None
+        parts = [to_json(stream.view), to_json(stream.backbone)]
+        return [*parts, length, self.machine.policy, fingerprint(_by_name(self.weights.backbone))]
+
+    @functools.cached_property
+    def _prepare(self) -> Function:
+        source, machine, weights = self.stream.source, self.machine, _by_name(self.weights.segmenter)
+
+        def prepare(frames: tf.Tensor, times: tf.Tensor, flat: tf.Tensor) -> tf.Tensor:
+            return source.prepare(frames, times, _unflattened(flat, weights), machine)
+
+        if not source.is_worth_tracing:
+            return lambda frames, times: source.prepare(frames, times, weights, machine)
+        frames = tf.TensorSpec([None, source.frames_a_step, None, None, 3], tf.uint8)
+        specs = [frames, tf.TensorSpec(frames.shape[:2], tf.float64)]
+        return self._function([to_json(source), machine.device, machine.xla], specs, weights, lambda: prepare)
+
+    @functools.cached_property
+    def _embedders(self) -> dict[int | None, Function]:
+        return {}
+
+    def _new_embedder(self, length: int | None) -> Function:
+        view, backbone, machine = self.stream.view, self.stream.backbone, self.machine
+        weights = _by_name(self.weights.backbone)
+
+        def define() -> Function:
+            from harrec.networks import tensors
+
+            network = empty_network(backbone, machine.device, machine.policy)
+
+            def embed(inputs: tf.Tensor, flat: tf.Tensor) -> tf.Tensor:
+                with tensors.using(network, _unflattened(flat, weights)):
+                    return backbone.rows(network, backbone.maps(network, inputs), view.motion(inputs))
+
+            return tf.function(embed, autograph=False, jit_compile=True) if machine.device == "gpu" else embed
+
+        key = [type(view).__name__, to_json(backbone), machine.device, machine.policy]
+        return self._function(key, [tf.TensorSpec([None, length, *view.shape])], weights, define)
+
+    def _function(
+        self, key: Any, specs: list[tf.TensorSpec], weights: Mapping[str, np.ndarray], define: Callable[[], Function]
+    ) -> Function:
+        """The weights travel as one vector, since hundreds of arguments would slow every trace of a caller."""
+        shapes = {name: array.shape for name, array in weights.items()}
+        flat = np.concatenate([np.zeros(0, np.float32), *(array.ravel() for array in weights.values())])
+        traced = program(self.cache, [key, shapes], [*specs, tf.TensorSpec(flat.shape)], define)
+        if self.as_variable:
+            return traced.with_variable(self.as_variable(flat))
+        return traced.with_array(flat, may_bind=self.machine.device == "cpu")
+
+
+@functools.lru_cache(4)
+def empty_network(backbone: Backbone, device: Any, policy: str) -> "Network":
+    """A network to trace with and to check weights against. Its own weights are never changed."""
+    with tf.init_scope():
+        return backbone.build(Machine(device, policy))
+
+
+@functools.lru_cache(16)
+def _traced_inputs(stream: Stream, mirrored: bool) -> Function:
+    return tf.function(lambda prepared: stream.inputs(prepared, mirrored), [PREPARED], autograph=False)
+
+
+def _by_name(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name: arrays[name] for name in sorted(arrays)}
+
+
+def _unflattened(flat: tf.Tensor, like: Mapping[str, np.ndarray]) -> dict[str, tf.Tensor]:
+    parts = tf.split(flat, [array.size for array in like.values()]) if like else []
+    return {name: tf.reshape(part, array.shape) for (name, array), part in zip(like.items(), parts, strict=True)}
+
+
+def fingerprint(arrays: Mapping[str, np.ndarray]) -> str:
+    """A hash of the values, in their order."""
+    total = hashlib.sha256()
+    for array in arrays.values():
+        total.update(np.ascontiguousarray(array).data)
+    return total.hexdigest()

@@ -1,0 +1,94 @@
+"""What a network is shown. A view turns prepared uint8 steps `[T, crop, crop, 3]` into float32 `[T, *shape]`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import tensorflow as tf
+
+from harrec.perception import contrast, flow
+from harrec.perception.enhancement import enhance_flow
+
+# From RGB in 0..255 to what each set of ImageNet weights was trained on.
+CONVENTIONS: dict[str, Callable[[tf.Tensor], tf.Tensor]] = {
+    "huggingface": lambda images: (images / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225],
+    "keras": lambda images: images[..., ::-1] - [103.939, 116.779, 123.68],
+}
+
+
+@dataclass(frozen=True)
+class Colour:
+    """RGB in -1..1."""
+
+    crop: int
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.crop, self.crop, 3
+
+    def show(self, steps: tf.Tensor) -> tf.Tensor:
+        return tf.cast(steps, tf.float32) * (1 / 127.5) - 1
+
+    def motion(self, inputs: tf.Tensor) -> tf.Tensor:
+        """What was shown, `[V, T, H, W, C]`, to how much moves at each place, squared: `[V, T, H / 2, W / 2]`."""
+        grey = tf.tensordot(inputs[:, :, ::2], [1 / 3] * 3, 1)[..., ::2]  # This order is several times as quick.
+        return tf.square(tf.concat([grey[:, 1:], grey[:, -2:-1]], 1) - grey)
+
+
+@dataclass(frozen=True)
+class Contrasted(Colour):
+    """RGB after paper 2's contrast step, in the range that ImageNet weights expect."""
+
+    contrast: str  # A key of `contrast.CONTRASTS`.
+    equalize: bool
+    convention: str  # A key of `CONVENTIONS`.
+
+    def show(self, steps: tf.Tensor) -> tf.Tensor:
+        images = contrast.CONTRASTS[self.contrast](tf.cast(steps, tf.float32))
+        if self.equalize:
+            images = contrast.equalize(images)
+        return CONVENTIONS[self.convention](images)
+
+
+@dataclass(frozen=True)
+class FlowField:
+    """Enhanced flow as two channels, x and y, in -1..1."""
+
+    crop: int
+    alpha: float  # Of paper 1's equation 1.
+    gain: float  # At 1, flow of 20 pixels fills the range.
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.crop, self.crop, 2
+
+    def show(self, steps: tf.Tensor) -> tf.Tensor:
+        return tf.clip_by_value(_enhanced(steps, self.alpha) * self.gain, -1, 1)
+
+    def motion(self, inputs: tf.Tensor) -> tf.Tensor:
+        return tf.reduce_mean(tf.square(inputs[:, :, ::2, ::2]), -1)
+
+
+@dataclass(frozen=True)
+class PaintedFlow:
+    """Enhanced flow as a coloured picture of `side` pixels, for a network that was trained on RGB."""
+
+    crop: int
+    alpha: float
+    side: int
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.side, self.side, 3
+
+    def show(self, steps: tf.Tensor) -> tf.Tensor:
+        return flow.paint(tf.image.resize(_enhanced(steps, self.alpha) * flow.GAIN, [self.side] * 2))
+
+    def motion(self, inputs: tf.Tensor) -> tf.Tensor:
+        return tf.reduce_mean(tf.square(inputs[:, :, ::2, ::2] - flow.STILL), -1)
+
+
+View = Colour | FlowField | PaintedFlow
+
+
+def _enhanced(steps: tf.Tensor, alpha: float) -> tf.Tensor:
+    return flow.dequantize(enhance_flow(steps[..., :2], steps[..., 2] > 0, alpha))

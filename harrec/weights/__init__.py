@@ -1,1 +1,0 @@
-"""Published weights and their loaders."""

@@ -1,0 +1,1 @@
+"""Each command's work from start to end. Progress goes to a listener: see `core.progress`."""

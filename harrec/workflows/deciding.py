@@ -1,0 +1,50 @@
+"""Set a saved recogniser's fusion weights and its thresholds for unknown footage, from the training side."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from harrec.core.runtime import Machine
+from harrec.data.clips import Clip, Fold
+from harrec.extraction.clips import extract_in_order, require_all
+from harrec.heads.fusion import fuse, fusion_weights
+from harrec.inference.recognizer import Recognizer, load_voters
+from harrec.runs import saving
+from harrec.scoring import results
+from harrec.training.task import Job
+from harrec.training.thresholds import Drift, fit_novelty
+
+
+def save_decision(
+    folder: Path, job: Job, outcomes: results.Outcomes, final: Fold, activities: np.ndarray, probes: Sequence[Clip]
+) -> None:
+    """The streams are saved already. `job` is any of the run's, and `activities` has an entry for every clip."""
+    settings, dataset = job.settings, job.dataset
+    fits = [each[final] for each in outcomes.values()]
+    accuracies = results.validation_accuracies(dataset, outcomes, final)
+    weights = fusion_weights(accuracies, settings.fusion)
+    shared = functools.reduce(np.intersect1d, [fit.validation for fit in fits])
+    held_out = [fit.validation_scores[np.intersect1d(fit.validation, shared, return_indices=True)[1]] for fit in fits]
+    confidences = fuse(held_out, weights, settings.fusion_scores).numpy().max(1)
+    references, signatures = fits[0].references, np.hstack([fit.signatures for fit in fits])
+    by_class = [activities[references[dataset.labels[references] == label]] for label in range(len(dataset.classes))]
+    background = dataset.classes.index(settings.background_class) if settings.background_class else None
+    machine = job.extractor.loaded.machine
+    drift = None if machine.policy == "float32" else _measure_drift(folder, job, weights.tolist(), probes, machine)
+    novelty = fit_novelty(signatures, dataset.groups[references], by_class, confidences, background, drift)
+    saving.save_model(folder, settings, dataset, final.train + final.validation, accuracies, novelty)
+
+
+def _measure_drift(folder: Path, job: Job, weights: list[float], probes: Sequence[Clip], machine: Machine) -> Drift:
+    cache, signatures, confidences = job.extractor.loaded.cache, [], []
+    for each in (machine, dataclasses.replace(machine, policy="float32")):
+        voters = load_voters(folder, job.settings, weights, each, cache)
+        recognizer = Recognizer(job.settings, job.dataset.classes, voters, None, probes[0].seconds, cache)
+        features = require_all(extract_in_order(probes, recognizer.wanted(), cache))
+        decisions = [recognizer.decide(clip.views, clip.activity) for clip in features]
+        signatures.append(np.array([decision.signature for decision in decisions]))
+        confidences.append(np.array([np.max(decision.probabilities) for decision in decisions]))
+    return Drift(signatures[0] - signatures[1], np.abs(confidences[0] - confidences[1]).max())

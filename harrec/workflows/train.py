@@ -1,0 +1,161 @@
+"""Run a protocol end to end: read the clips, fit, fuse, evaluate, report and export."""
+
+import dataclasses
+import functools
+import gc
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from harrec.core.cache import Cache
+from harrec.core.errors import VideoError
+from harrec.core.files import write_json
+from harrec.core.progress import say
+from harrec.core.runtime import this_machine
+from harrec.core.settings import Settings
+from harrec.data.check import Inspection, Survey, conclude
+from harrec.data.clips import Fold, Protocol
+from harrec.extraction.clips import ClipFeatures, Wanted, extract_in_order, stored_pictures
+from harrec.inference.recognizer import Recognizer, load_recognizer
+from harrec.reporting import overview, seen
+from harrec.reporting.page import write_report
+from harrec.runs import folder as run_folder
+from harrec.runs import saving
+from harrec.runs.record import METRICS, PREDICTIONS, REPORT, RUN_FILES, WORK, has_model, read_metrics, stream_path
+from harrec.scoring import results
+from harrec.scoring.outcome import Outcome
+from harrec.training.distribution import from_chief, is_chief, join_hosts
+from harrec.training.folds import Keeper, final_fold, fit_folds
+from harrec.training.mirroring import mirroring_rule
+from harrec.training.task import Fit, Job
+from harrec.training.work import Work
+from harrec.workflows.check import needs_fingerprints
+from harrec.workflows.claiming import claim, weight_marks
+from harrec.workflows.deciding import save_decision
+from harrec.workflows.export import export_into_run
+from harrec.workflows.extract import jobs_from, pictured, probe_clips, start_extractors, wanted_by_run
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run."""
+
+    run_dir: Path
+    metrics: dict[str, Any]  # As in metrics.json. Empty on a host that is not the chief.
+    cache: Cache = dataclasses.field(repr=False, compare=False)
+
+    def load(self, precision: str = "auto") -> Recognizer:
+        """The run's recogniser, as `harrec.load` gives it."""
+        return load_recognizer(self.run_dir, this_machine(precision), self.cache)
+
+
+def train(settings: Settings, survey: Survey, first_look: Inspection, cache: Cache) -> Run:
+    """`first_look` is what the survey shows before any clip is decoded. It has no problems."""
+    assert first_look.protocol
+    join_hosts(settings.trusted_network)
+    extractors = start_extractors(settings)
+    marks = weight_marks(settings, first_look.dataset, extractors)
+    if is_chief():
+        run_folder.require_claimable(settings, first_look.dataset, marks)
+    if from_chief(is_chief() and run_folder.is_done_already(settings))[0]:
+        wanted = Wanted([], fingerprints=needs_fingerprints(survey.clips))
+    else:
+        wanted = wanted_by_run(settings, extractors, first_look.dataset, first_look.protocol)
+    began = time.perf_counter()
+    inspection, features = _read_clips(settings, survey, first_look, wanted, cache)
+    seconds = time.perf_counter() - began
+    assert inspection.protocol
+    extractors = [each.unloaded() for each in extractors]  # The pass's graphs hold several copies of the weights.
+    del wanted
+    gc.collect()
+    with claim(settings, inspection.dataset, marks) as folder:
+        if not from_chief(run_folder.is_finished(folder))[0]:
+            jobs = jobs_from(settings, extractors, inspection.dataset, features, cache)
+            _fit_and_report(folder, jobs, inspection.protocol, np.array([clip.activity for clip in features]), seconds)
+        if is_chief() and settings.export:
+            say("Exporting the SavedModel")
+            export_into_run(folder, settings.xla, cache)
+        metrics = read_metrics(folder) if is_chief() else {}
+    return Run(Path(settings.run_dir), metrics, cache)
+
+
+def _read_clips(
+    settings: Settings, survey: Survey, first_look: Inspection, wanted: Wanted, cache: Cache
+) -> tuple[Inspection, list[ClipFeatures]]:
+    """The one pass. It also finds damage and copies, so only now are the clips and their split certain."""
+    found = extract_in_order(survey.clips, wanted, cache)
+    prints = [each if isinstance(each, VideoError) else each.fingerprint for each in found]
+    inspection = conclude(survey.with_fingerprints(prints), settings)
+    overview.show_notes([note for note in inspection.notes if note not in first_look.notes])
+    inspection.require()
+    by_name = {
+        clip.name: each for clip, each in zip(survey.clips, found, strict=True) if isinstance(each, ClipFeatures)
+    }
+    return inspection, [by_name[clip.name] for clip in inspection.dataset.clips]
+
+
+def _fit_and_report(
+    folder: Path, jobs: Sequence[Job], protocol: Protocol, activities: np.ndarray, pass_seconds: float
+) -> None:
+    settings, dataset, cache = jobs[0].settings, jobs[0].dataset, jobs[0].cache
+    final, mirrors = final_fold(dataset, protocol), mirroring_rule(jobs)
+    outcomes, seconds = {}, {}
+    for job in jobs:
+        name, began = job.stream.name, time.perf_counter()
+        keeper = Keeper(final, stream_path(folder, name).exists(), functools.partial(_save_stream, folder))
+        outcomes[name] = fit_folds(job, protocol.folds, Work(folder / WORK / name, RUN_FILES), mirrors, keeper)
+        seconds[name] = round(time.perf_counter() - began, 1)
+    if not is_chief():
+        return
+    if not has_model(folder):
+        save_decision(folder, jobs[0], outcomes, final, activities, probe_clips(dataset, protocol))
+    scores = results.pool(dataset, protocol, outcomes, settings)
+    metrics = results.describe(scores, settings.fusion) | {"saved": _describe_saved(folder, final)}
+    metrics["mirroring"] = results.describe_mirroring(outcomes, final, settings.flip)
+    for job in jobs:
+        name = job.stream.name
+        metrics["streams"][name] |= _describe_stream(job, protocol, outcomes[name], final) | {"seconds": seconds[name]}
+    metrics |= {"pass_seconds": round(pass_seconds, 1), "computed": dict(cache.computed)}
+    shown, enhancement = pictured([job.extractor for job in jobs]), None
+    if (alpha := seen.alpha_of(shown.loaded.stream)) is not None:
+        enhancement = functools.partial(seen.enhancement_figure, shown, dataset.clips[0], [alpha], cache)
+    with RUN_FILES.folder(folder) as drafts:
+        results.write_predictions(drafts / PREDICTIONS, scores, settings.fusion)
+        write_json(drafts / METRICS, metrics)
+        write_report(
+            drafts / REPORT, settings, metrics, scores, lambda clip: stored_pictures(clip, shown, cache)[1], enhancement
+        )
+
+
+def _save_stream(folder: Path, fit: Fit) -> None:
+    if not has_model(folder):  # A finished model is never touched.
+        saving.save_stream(folder, saving.SavedStream(fit.loaded.stream, fit.loaded.weights, fit.head))
+
+
+def _describe_saved(folder: Path, final: Fold) -> dict[str, Any]:
+    model = saving.read_model(folder)
+    return {
+        "clips": len(final.train + final.validation),
+        "weights": dict(zip(model.settings.streams, model.weights, strict=True)),
+        "farthest": float(model.novelty.farthest),
+        "least_confidence": float(model.novelty.least_confidence),
+    }
+
+
+def _describe_stream(job: Job, protocol: Protocol, fits: Mapping[Fold, Outcome], final: Fold) -> dict[str, Any]:
+    """The saved fit's choices, and the tests of all folds."""
+    values = dataclasses.replace(fits[final].details, classifiers=None, ablation=None).to_json()
+    if job.stream.source.masks:
+        values["empty_masks"] = sum(clip.empty_masks for clip in job.features) / sum(
+            clip.steps for clip in job.features
+        )
+    tested = [fits[fold].details for fold in protocol.folds]
+    classifiers, ablation = (each.classifiers for each in tested), (each.ablation for each in tested)
+    for section, tests in {"classifiers": classifiers, "ablation": ablation}.items():
+        if pooled := results.pool_tests(tests):
+            values[section] = {name: test.to_json() for name, test in pooled.items()}
+    return values
