@@ -12,6 +12,7 @@ from harrec.core.errors import HarrecError
 _HOMES = {
     **dict.fromkeys(("check", "enhance_flow", "evaluate", "load", "reproduce", "train", "tvl1"), "harrec.api"),
     **dict.fromkeys(("explain_video", "export_run", "extract_features", "find_actions"), "harrec.api"),
+    "read_annotations": "harrec.data.formats.reading",
     "read_video": "harrec.video.reader",
     "CCAFusion": "harrec.heads.cca",
     "EntropySelector": "harrec.heads.entropy",

@@ -4,6 +4,7 @@ import csv
 import datetime
 import io
 import re
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Sequence
@@ -34,6 +35,11 @@ class FormattedTime(str):
 
 
 IsFirstRow = Callable[[Sequence[str]], bool]
+
+
+def tidy(text: str) -> str:
+    """A name with single spaces, and with its accents stored in one way."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def read_lines(path: Path) -> list[str]:

@@ -1,7 +1,8 @@
 """What a reader finds, before any video is opened."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harrec.core.errors import HarrecError
@@ -20,6 +21,29 @@ class Listing:
     missing: list[str] = field(default_factory=list)  # Names in an official list that have no file.
     cut_short: set[Path] = field(default_factory=set)  # Files published incomplete. What they lack stops no run.
     official: Callable[[Dataset, Settings], Protocol] | None = None
+    from_annotation_tool: bool = False
+    # Recordings that are annotated throughout, so that time between annotations is background. Some may have no clip.
+    throughout: set[Path] = field(default_factory=set)
+    # Spans of those, in seconds, that are not known to be background. They may overlap, and may end at infinity.
+    unseen: list[tuple[Path, float, float]] = field(default_factory=list)
+
+
+def span_suffix(start: float | None, end: float | None) -> str:
+    """What follows the file's name in the name of a clip."""
+    if end is not None:
+        return f"#{start or 0:.10g}-{end:.10g}"
+    return "" if start is None else f"#{start:.10g}-"
+
+
+def named_apart(clips: Sequence[Clip]) -> list[Clip]:
+    """Adds the label and the subject to each name that several clips share, so that their order does not matter."""
+    counts = Counter(clip.name for clip in clips)
+    return [replace(clip, name=_full_name(clip)) if counts[clip.name] > 1 else clip for clip in clips]
+
+
+def _full_name(clip: Clip) -> str:
+    name = f"{clip.name} {clip.label!r}"
+    return f"{name} by {clip.subject}" if clip.subject else name
 
 
 def visible(folder: Path) -> list[Path]:

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 
 from harrec.core.errors import HarrecError, VideoError, suggest
-from harrec.data.cells import WORKBOOK_SUFFIXES, Row, csv_rows, read_lines, workbook_rows
+from harrec.data.cells import WORKBOOK_SUFFIXES, Row, csv_rows, read_lines, tidy, workbook_rows
 from harrec.data.clips import Clip
 from harrec.data.folders import SPLITS
-from harrec.data.listing import Listing
+from harrec.data.listing import Listing, named_apart, span_suffix
 from harrec.data.spans import Reading, find_span, read_times
 from harrec.data.time_columns import Role, TimeColumn, find_time_columns, is_misspelling
 from harrec.data.times import Frames
@@ -31,7 +31,6 @@ RATE_NAMES = ("fps", "framerate")
 SAME_RATE_WITHIN = 0.02  # As a share. It lets 29.97 be written as 30, but tells 24 from 25.
 SUFFIXES = sorted({*VIDEO_SUFFIXES, *TIFF_SUFFIXES})
 VIDEO_AND_LABEL = re.compile(rf"(.+(?:{'|'.join(map(re.escape, SUFFIXES))})[\"']?)\s+(\S.*)", re.IGNORECASE)
-BORIS_MARK = "observationid"
 
 
 @dataclass(frozen=True)
@@ -56,15 +55,17 @@ def read_manifest(
 
     Bad rows become the listing's `problems`. A file or a header that cannot be understood raises `HarrecError`.
     """
-    listing, videos, seen = Listing(), _Videos(data_dir or path.parent, open_recording), dict[str, Clip]()
+    listing, videos = Listing(), _Videos(data_dir or path.parent, open_recording)
+    first_of_span, seen = dict[str, Clip](), set[Clip]()
     columns, rows = _read_table(path, listing)
     for row in rows:
         try:
             clip = _clip(row.cells, columns, videos)
-            if seen.setdefault(clip.name, clip) is clip:
-                listing.clips.append(clip)
-            elif seen[clip.name] == clip:
+            if clip in seen:
                 listing.notes.append(f"{path}, line {row.line} repeats an earlier row, and counts once.")
+            elif _may_share_span(clip, first_of_span.setdefault(clip.name, clip)):
+                listing.clips.append(clip)
+                seen.add(clip)
             else:
                 raise ValueError(f"{clip.name} is listed earlier with another label, group or split. Keep one")
         except ValueError as error:
@@ -77,7 +78,14 @@ def read_manifest(
             for video, count in counts.items()
             if count > 1
         ]
+    listing.clips = named_apart(listing.clips)
     return listing
+
+
+def _may_share_span(clip: Clip, first: Clip) -> bool:
+    """Two actions may fill the same seconds of a recording, but a whole file has one label."""
+    has_times = clip.start is not None or clip.end is not None
+    return clip is first or (has_times and (clip.group, clip.split) == (first.group, first.split))
 
 
 class _Videos:
@@ -103,20 +111,15 @@ class _Videos:
 def _read_table(path: Path, listing: Listing) -> tuple[Columns, list[Row]]:
     """The columns, and the rows below the header with a cell for each of them."""
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
-        rows = workbook_rows(path, _is_first_row)
+        rows = workbook_rows(path, is_first_row)
     else:
         lines = read_lines(path)
-        rows = csv_rows(path, lines, _is_first_row)
+        rows = csv_rows(path, lines, is_first_row)
         if not rows:
             return Columns(), _list_rows(path, lines)
     if not rows:
         raise HarrecError(f"{path} has no sheet with a header row of the columns path and label. Add one.")
     header = rows[0].cells
-    if BORIS_MARK in map(_plain, header):
-        raise HarrecError(
-            f"{path} is an export of BORIS, whose times run on from one video to the next, and it is not read. "
-            "Write a table of path, label, start and end, with times from the start of each video."
-        )
     for row in rows:
         row.cells.extend([""] * (len(header) - len(row.cells)))
     if _is_headless(header):
@@ -137,9 +140,9 @@ def _plain(name: str) -> str:
     return re.sub(r"\(.*\)|[\W_]", "", name.lower())
 
 
-def _is_first_row(cells: Sequence[str]) -> bool:
-    names = [_plain(cell) for cell in cells]
-    return {"path", "label"} <= {FIELDS.get(name) for name in names} or BORIS_MARK in names or _is_headless(cells)
+def is_first_row(cells: Sequence[str]) -> bool:
+    """Whether a manifest's table could begin with this row."""
+    return {"path", "label"} <= {FIELDS.get(_plain(cell)) for cell in cells} or _is_headless(cells)
 
 
 def _is_headless(cells: Sequence[str]) -> bool:
@@ -221,13 +224,13 @@ def _clip(cells: Sequence[str], columns: Columns, videos: _Videos) -> Clip:
     try:
         _check_rate(columns.cell(cells, "fps"), readings, recording)
         start, end = find_span(readings, recording)
-        name += _span_suffix(start, end)
+        name += span_suffix(start, end)
     except VideoError:
         # The check will name the video as unreadable. Should it open after all, this start picks no footage.
         start, end = math.inf, None
         name += f"#{'-'.join(reading.text for reading in readings)}"
     side = SPLITS.get(split.lower(), "")
-    return Clip(path=path, name=name, label=_tidy(label), group=_tidy(group), start=start, end=end, split=side)
+    return Clip(path=path, name=name, label=tidy(label), group=tidy(group), start=start, end=end, split=side)
 
 
 def _check_rate(text: str, readings: Sequence[Reading], recording: Callable[[], Recording]) -> None:
@@ -242,16 +245,6 @@ def _check_rate(text: str, readings: Sequence[Reading], recording: Callable[[], 
             raise ValueError(
                 f"{counted[0]} is counted at {text} frames a second, but the video has {fps:.4g}. Write seconds"
             )
-
-
-def _span_suffix(start: float | None, end: float | None) -> str:
-    if end is not None:
-        return f"#{start or 0:.10g}-{end:.10g}"
-    return "" if start is None else f"#{start:.10g}-"
-
-
-def _tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def _locate(written: str, base: Path) -> tuple[Path, str]:

@@ -91,7 +91,7 @@ def parse_time(text: str, unit: Unit | None = None) -> Time:
 def to_seconds(time: Time, recording: Callable[[], Recording]) -> float:
     """The moment on the player's clock. `recording` is called only for frames and timecodes."""
     if isinstance(time, Frames):
-        return _start_of_frame(time.count, recording())
+        return start_of_frame(time.count, recording())
     if isinstance(time, Timecode):
         return _timecode_seconds(time, recording().fps)
     return time
@@ -103,7 +103,7 @@ def shifted(moment: float, length: Time, sign: int, recording: Callable[[], Reco
         return round(moment + sign * to_seconds(length, recording), 9)
     video = recording()
     first = int(np.searchsorted(video.times, moment - 0.1 / video.fps))
-    return _start_of_frame(first + sign * length.count, video)
+    return start_of_frame(first + sign * length.count, video)
 
 
 def _from_number(digits: str, unit: Unit | None) -> Time:
@@ -130,7 +130,7 @@ def _from_parts(parts: list[str]) -> float:
     return sum(float(part.replace(",", ".")) * 60**power for power, part in enumerate(reversed(parts)))
 
 
-def _start_of_frame(number: int, video: Recording) -> float:
+def start_of_frame(number: int, video: Recording) -> float:
     """Numbers beyond either end of the video go on at its nominal rate."""
     if number < 0:
         return number / video.fps

@@ -185,7 +185,6 @@ def test_every_spelling_gives_the_same_span(tmp_path, header, row):
         ("start,end,unit", "20,30,frames", "column unit may change"),
         ("start_frame,duration", "50,25", "column duration names no unit"),
         ("start (ms),end", "20,30", "column end names no unit"),
-        ("Observation id,Start (s),Stop (s)", "1,2,3", "BORIS"),
     ],
 )
 def test_a_doubtful_column_is_refused_by_name(tmp_path, header, row, words):
