@@ -2,11 +2,14 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-real lint
+.PHONY: demo demo-recordings test test-real lint
 
 demo: $(VENV)/.installed
 	$(BIN)/python -m harrec.main --flagfile=flags/demo.flags --overwrite
 	@echo "The harrec command is in $(BIN): first run  source $(BIN)/activate"
+
+demo-recordings: $(VENV)/.installed
+	$(BIN)/python -m harrec.main --flagfile=flags/demo_recordings.flags --overwrite
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -q -n 2 --dist loadfile --ignore tests/real

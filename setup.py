@@ -22,15 +22,8 @@ setup(
     extras_require={
         "beam": ["apache-beam>=2.60"],
         "dev": [
-            "hypothesis",
-            "import-linter",
-            "ipykernel",
-            "mypy",
-            "nbclient",
-            "pytest",
-            "pytest-xdist",
-            "ruff",
-            "xlsxwriter",
+            *("hypothesis", "import-linter", "ipykernel", "mypy", "nbclient", "pympi-ling", "pytest", "pytest-xdist"),
+            *("ruff", "types-defusedxml"),
         ],
         "gpu": ["tensorflow[and-cuda]; sys_platform == 'linux'"],
     },

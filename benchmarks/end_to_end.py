@@ -72,7 +72,7 @@ def training_input() -> None:
     flags |= {"framing": "crop", "sample_fps": 25, "clip_frames": 64, **real_weights()}
     dataset, settings = harrec.check(**flags).dataset, Settings.create(**flags)
     dataset = dataclasses.replace(dataset, clips=dataset.clips[:3])
-    for job in start_jobs(settings, start_extractors(settings), dataset, Cache(settings)):
+    for job in start_jobs(settings, start_extractors(settings, dataset), dataset, Cache(settings)):
         name, batches = job.stream.name, Batches(job, [Example(i % 3) for i in range(48)], 1, 1, True)
         sum(1 for _ in batches.epoch(1, 0, 2))
         start = time.process_time()

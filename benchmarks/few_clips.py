@@ -33,7 +33,7 @@ def main() -> None:
     for name, folder in (("ut_interaction", "ut-interaction"), ("weizmann", "weizmann")):
         settings = Settings.create(dataset=name, data_dir=asset(f"datasets/{folder}"), **real_weights())
         found = inspect(settings)
-        jobs = start_jobs(settings, start_extractors(settings), found.dataset, Cache(settings))
+        jobs = start_jobs(settings, start_extractors(settings, found.dataset), found.dataset, Cache(settings))
         mirrors = mirroring_rule(jobs)
         curves[name] = []
         for count in COUNTS:

@@ -22,6 +22,15 @@ def always_moving(path: Path, seconds: int, size: tuple[int, int] = (1280, 720))
     return looped(lap, seconds // LAP_SECONDS, path)
 
 
+def sometimes_moving(path: Path, seconds: int) -> Path:
+    """The same at 320 x 180 and 12.5 frames a second, for one minute in ten. In between, the picture stands still."""
+    frames = [cv2.resize(frame, (320, 180)) for frame in all_frames(asset("videos/mmaction2_demo_arm_wrestling.mp4"))]
+    lap, count = path.with_name(f"lap{seconds}.mp4"), min(seconds, 600) * FPS // 2
+    places = np.abs(np.minimum(np.arange(count), 30 * FPS) % 250 - 125)
+    write_video(lap, ((2 * i / FPS, frames[2 * place]) for i, place in enumerate(places)), FPS / 2)
+    return looped(lap, max(1, seconds // 600), path)
+
+
 def looped(source: Path, times: int, path: Path) -> Path:
     with av.open(str(path), "w") as output:
         for lap in range(times):

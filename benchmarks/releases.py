@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.assets import asset, real_weights, ut_clips
-from benchmarks.footage import always_moving
+from benchmarks.footage import always_moving, sometimes_moving
 from benchmarks.measuring import process
 from harrec.core.files import write_csv
 
@@ -99,11 +99,11 @@ def check(new: Release, old: Release) -> None:
 
 
 def memory(new: Release, _: Release) -> None:
-    times = (
-        new.run("timeline", new.run_dir("ut"), always_moving(new.scratch / f"{s}.mp4", s, (320, 180)))
-        for s in (120, 7200)
+    """Something moves for one minute in ten, so that two hours take minutes."""
+    videos = (sometimes_moving(new.scratch / f"{seconds}.mp4", seconds) for seconds in (120, 7200))
+    compare(
+        "Timeline of 2 minutes, against 2 hours", *(new.run("timeline", new.run_dir("ut"), each) for each in videos)
     )
-    compare("Timeline of 2 minutes, against 2 hours", *times)
 
 
 STEPS = {step.__name__: step for step in (train, predict, timeline, again, check, memory)}

@@ -105,6 +105,9 @@ def reproduce(flagfile: Place | None = None, **flags: Any) -> Path:
     settings = settings_for(flags_from(flagfile, flags))
     if settings.streams not in (PAPER1_STREAMS, PAPER2_STREAMS):
         raise HarrecError("reproduce needs --streams=rgb,flow for paper 1, or --streams=resnet for paper 2.")
+    if settings.learn_from == "recordings":
+        raise HarrecError("The papers classify clips. Drop --learn_from=recordings.")
+    settings = settings.replace(learn_from="clips")
     if not grid.dry_run:
         this_host(settings.trusted_network)
     inspection = check(**settings.as_dict())
@@ -148,7 +151,7 @@ def evaluate(run_dir: Place, output: Place | None = None, **flags: Any) -> dict[
 
     Args:
         run_dir: A folder that `train` made.
-        output: A folder for metrics.json and predictions.csv.
+        output: A folder for metrics.json and predictions.csv and, for recordings, timelines.html.
         **flags: Those of `harrec evaluate`. It needs `data_dir` or `dataset`.
 
     Returns:
@@ -158,6 +161,7 @@ def evaluate(run_dir: Place, output: Place | None = None, **flags: Any) -> dict[
         >>> harrec.evaluate("runs/mine", data_dir="other_clips")["top1"]
         0.9
     """
+    from harrec.reporting.ethogram import PAGE
     from harrec.reporting.overview import show_notes, show_results
     from harrec.workflows.check import inspect
 
@@ -171,11 +175,13 @@ def evaluate(run_dir: Place, output: Place | None = None, **flags: Any) -> dict[
     inspection = inspect(settings, bool(settings.splits), read_record(Path(run_dir)).settings["group_pattern"])
     show_notes(inspection.notes)
     inspection.require()
+    if output and inspection.dataset.is_timelines:
+        scores.require(Path(output) / PAGE)
     recognizer = load(run_dir, **flags)
     from harrec.workflows.evaluate import evaluate
 
     with scores.folder(Path(output)) if output else contextlib.nullcontext() as drafts:
-        metrics = evaluate(recognizer, Path(run_dir), inspection, drafts)
+        metrics = evaluate(recognizer, Path(run_dir), inspection, drafts, settings.skip_unreadable)
     show_results(metrics)
     return metrics
 
@@ -219,7 +225,7 @@ def find_actions(recognizer: "Recognizer", video: "Source", fps: float = 25.0, *
 
     Returns:
         `segments` that cover the video in order, each with `label`, `confidence`, `unknown`, and `[start, end)` in
-        seconds on the player's clock; and the `windows` that voted for them.
+        seconds on the player's clock; and the `windows` that the recogniser was asked about.
 
     Example:
         >>> [(s.start, s.label) for s in harrec.find_actions(recognizer, "long.mp4").segments]

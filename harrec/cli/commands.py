@@ -16,7 +16,7 @@ from harrec.core.cache import Cache
 from harrec.core.errors import HarrecError
 from harrec.core.options import Options
 from harrec.core.outputs import Outputs
-from harrec.core.progress import say, show, show_table
+from harrec.core.progress import show, show_table
 from harrec.core.settings import Settings
 
 if TYPE_CHECKING:
@@ -58,7 +58,8 @@ def train(call: Call) -> None:
     run = harrec.train(**call.given)
     if run.metrics:
         folder = shlex.quote(str(run.run_dir))
-        show(f"\nNext:\n  open {run.run_dir / 'report.html'} in a browser\n  harrec predict --run_dir={folder} VIDEO")
+        command = "timeline" if "timeline" in run.metrics else "predict"
+        show(f"\nNext:\n  open {run.run_dir / 'report.html'} in a browser\n  harrec {command} --run_dir={folder} VIDEO")
     if call.settings.dataset == "demo":
         from harrec.data.demo import FOLDER
 
@@ -94,7 +95,7 @@ def predict(call: Call) -> int:
 
 
 def evaluate(call: Call) -> None:
-    """Scores a saved run on other labelled clips. --output is a folder for metrics.json and predictions.csv."""
+    """Scores a saved run on other labelled clips or annotated recordings. --output is a folder for the results."""
     harrec.evaluate(**call.given | {"run_dir": call.run_dir()}, output=call.options.output)
 
 
@@ -104,22 +105,21 @@ def export(call: Call) -> None:
     show(f"Wrote {harrec.export_run(call.run_dir(), call.options.output, call.settings.xla, **cache_flags)}")
 
 
-def timeline(call: Call) -> None:
-    """Finds the actions in an untrimmed video. --output is .json, .csv, .vtt, .png or .mp4, or a folder."""
-    output = call.output(".json", ".csv", ".vtt", ".png", ".mp4", "")
+def timeline(call: Call) -> int:
+    """Finds the actions in untrimmed videos. --output is a folder, or .json, .csv, .vtt, .png, .eaf, .xlsx or .mp4."""
+    from harrec.workflows.predict import find_videos
+
+    output, videos = call.output(".json", ".csv", ".vtt", ".png", ".eaf", ".xlsx", ".mp4", ""), find_videos(call.inputs)
     if call.options.annotate and (output is None or output.suffix):
         raise HarrecError("--annotate needs --output to be a folder. For the video alone, use --output=NAME.mp4.")
-    recognizer, video = call.recognizer(), Path(call.inputs[0])
-    from harrec.reporting.timeline_files import TimelineFiles
+    if output and output.suffix and len(videos) > 1:
+        raise HarrecError(
+            f"--output={output} can hold one timeline, and there are {len(videos)} videos. Name a folder."
+        )
+    recognizer, options = call.recognizer(), call.options
+    from harrec.workflows.timelines import find_all
 
-    files = TimelineFiles.at(output, video, call.options.annotate, call.settings) if output else None
-    found = harrec.find_actions(recognizer, video, window=call.options.window, hop=call.options.hop)
-    rows = ((f"{s.start:.2f}", f"{s.end:.2f}", s.in_words(), f"{s.confidence:.0%}") for s in found.segments)
-    show_table(("start, s", "end, s", "label", "confidence"), rows)
-    if files:
-        files.write(found)
-        for path in files.paths:
-            say(f"Wrote {path}")
+    return int(not find_all(recognizer, videos, output, options.annotate, options.window or None, options.hop or None))
 
 
 def live(call: Call) -> None:
@@ -194,7 +194,7 @@ COMMANDS = {
     "predict": Command(predict, (*PREDICTING, "output"), "VIDEO_OR_FOLDER..."),
     "evaluate": Command(evaluate, ("data", "folder", "cache", "precision", "output")),
     "export": Command(export, ("folder", "cache", "export", "output")),
-    "timeline": Command(timeline, (*PREDICTING, "windows", "timeline", "output"), "VIDEO"),
+    "timeline": Command(timeline, (*PREDICTING, "windows", "timeline", "output"), "VIDEO_OR_FOLDER..."),
     "live": Command(live, (*PREDICTING, "windows"), "SOURCE"),
     "explain": Command(explain, (*PREDICTING, "output"), "VIDEO"),
     "features": Command(features, (*PREDICTING, "model", "resnet", "windows", "output"), "VIDEO_OR_FOLDER..."),

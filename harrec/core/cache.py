@@ -1,7 +1,6 @@
 """Arrays on disk, keyed by content and settings. The cache only ever saves time: results do not depend on it."""
 
 import contextlib
-import io
 import os
 import re
 import shutil
@@ -13,6 +12,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 import zstandard
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
 
 from harrec.core.errors import HarrecError
 from harrec.core.files import atomic, digest
@@ -20,8 +21,9 @@ from harrec.core.outputs import remove_if_empty
 from harrec.core.settings import Settings
 
 VERSION = 4  # Raise it when the same key would give other values.
-ENTRY_NAME = re.compile(r"[0-9a-f]{62}\.npy\.zst|\.partial-[0-9a-f]{32}\.zst")
+ENTRY_NAME = re.compile(r"[0-9a-f]{62}(\.npy)?\.zst|\.partial-[0-9a-f]{32}\.zst")
 COMPILED_NAME = re.compile(r"xla_compile_cache__\d+__\d+__XLA_[CG]PU_JIT.*\.pb")
+ONLY = ""  # The name of the array in an entry that is not a dict.
 SPARE = 5 << 30  # What is left free on the disk, or a tenth of a small one.
 
 COMPILED_BYTES = 20 << 20  # The room that is kept for XLA's programs.
@@ -39,7 +41,7 @@ class Cache:
         self._lock = threading.Lock()
 
     def get(self, kind: str, key: Any, compute: Callable[[], Entry]) -> Entry:
-        """Returns the array, or dict of arrays, for `key`: any value that JSON can hold.
+        """Returns the array, or dict of arrays, of numbers for `key`: any value that JSON can hold.
 
         It is computed if it is absent or damaged.
         """
@@ -49,23 +51,23 @@ class Cache:
             self.put(kind, key, value)
         return value
 
+    def get_text(self, kind: str, key: Any, compute: Callable[[], str]) -> str:
+        return self.get(kind, key, lambda: np.frombuffer(compute().encode(), np.uint8)).tobytes().decode()
+
     def find(self, kind: str, key: Any) -> Any:
         """Returns what `put` was given, or None if it is absent or damaged."""
         try:
-            stored = np.load(io.BytesIO(zstandard.decompress(self._path(kind, key).read_bytes())))
-            return stored if isinstance(stored, np.ndarray) else dict(stored)
-        except (OSError, ValueError, EOFError, MemoryError, zstandard.ZstdError):
+            stored = load(zstandard.decompress(self._path(kind, key).read_bytes()))
+        except (OSError, MemoryError, SafetensorError, zstandard.ZstdError):
             return None
+        return stored.get(ONLY, stored)
 
     def put(self, kind: str, key: Any, value: np.ndarray | dict[str, np.ndarray]) -> None:
         with self._lock:
             self.computed[kind] += 1
-        buffer = io.BytesIO()
-        if isinstance(value, dict):
-            np.savez(buffer, **value)  # type: ignore[arg-type]
-        else:
-            np.save(buffer, value, allow_pickle=False)
-        content = zstandard.ZstdCompressor(level=1, write_checksum=True).compress(buffer.getbuffer())
+        arrays = value if isinstance(value, dict) else {ONLY: value}
+        packed = save({name: np.asarray(array, order="C") for name, array in arrays.items()})
+        content = zstandard.ZstdCompressor(level=1, write_checksum=True).compress(packed)
         with contextlib.suppress(HarrecError, OSError):  # A full or read-only disk costs only time.
             if self._reserve(len(content)):
                 with atomic(self._path(kind, key)) as partial:
@@ -107,7 +109,7 @@ class Cache:
 
     def _path(self, kind: str, key: Any) -> Path:
         name = digest(VERSION, key)
-        return self.folder / kind / name[:2] / f"{name[2:]}.npy.zst"
+        return self.folder / kind / name[:2] / f"{name[2:]}.zst"
 
     def _reserve(self, size: int) -> bool:
         self.folder.mkdir(parents=True, exist_ok=True)

@@ -10,7 +10,7 @@ from harrec.core.fields import convert, option
 class Options:
     output: str = option("", "output", "Where to write the result.")
     window: float = option(0.0, "windows", "A window's seconds; 0: the training clips' usual length.", (0, 600))
-    hop: float = option(0.0, "windows", "Seconds from one window to the next; 0: half a window.", (0, 3600))
+    hop: float = option(0.0, "windows", "Seconds from one window to the next; 0: the usual.", (0, 3600))
     annotate: bool = option(False, "timeline", "Also write the video with its labels into the --output folder.")
     alphas: tuple[float, ...] = option((0.0, 0.1, 0.15, 0.3), "reproduce", "Paper 1's alphas to run.", (0, 1))
     pretraining: tuple[str, ...] = option(

@@ -25,7 +25,7 @@ class Program:
     def __init__(self, stored: dict[str, np.ndarray]) -> None:
         graph = tf.compat.v1.GraphDef.FromString(stored["graph"].tobytes())
         self._imported = tf.compat.v1.wrap_function(lambda: tf.graph_util.import_graph_def(graph, name=""), [])
-        self._inputs, self._output = stored["inputs"].tolist(), str(stored["output"])
+        *self._inputs, self._output = stored["names"].tobytes().decode().split()
 
     def with_variable(self, weights: tf.Variable) -> Function:
         """The function of the other inputs, for an export."""
@@ -104,8 +104,9 @@ def _trace(function: Function, specs: Sequence[tf.TensorSpec]) -> dict[str, np.n
     traced = tf.function(function, autograph=False).get_concrete_function(*specs)
     return {
         "graph": np.frombuffer(traced.graph.as_graph_def().SerializeToString(), np.uint8),
-        "inputs": np.array([tensor.name for tensor in traced.inputs]),
-        "output": np.array(traced.outputs[0].name),
+        "names": np.frombuffer(
+            " ".join(tensor.name for tensor in (*traced.inputs, *traced.outputs)).encode(), np.uint8
+        ),
     }
 
 

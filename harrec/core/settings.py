@@ -10,7 +10,8 @@ from harrec.core.errors import HarrecError, suggest
 from harrec.core.fields import convert, option
 
 HUB_HANDLE = "https://tfhub.dev/deepmind/i3d-kinetics-400/1"
-DATASETS = ("folders", "demo", "ucf101", "hmdb51", "kth", "ucf_sports", "ucf11", "ut_interaction", "ixmas", "weizmann")
+DEMOS = ("demo", "demo_recordings")
+DATASETS = ("folders", *DEMOS, "ucf101", "hmdb51", "kth", "ucf_sports", "ucf11", "ut_interaction", "ixmas", "weizmann")
 PAPER1_STREAMS, PAPER2_STREAMS = ("rgb", "flow"), ("resnet",)
 STREAMS = (*PAPER1_STREAMS, *PAPER2_STREAMS)
 USUAL_ALPHA = 0.1  # Paper 1's best.
@@ -24,10 +25,9 @@ VOC_CLASSES = (
 # The settings that may name a file or folder.
 PATHS = ("dataset", "data_dir", "run_dir", "cache_dir", "rgb_weights", "flow_weights", "resnet_weights", "segmenter")
 
-# What --dataset=demo changes, unless the user says otherwise: small networks that need no download.
+# What a demo changes, unless the user says otherwise: small networks that need no download.
 DEMO = {
     **dict.fromkeys(("rgb_weights", "flow_weights", "resnet_weights"), "none"),
-    "run_dir": "runs/demo",
     "segmenter": "motion",
     "frame_size": 64,
     "clip_frames": 16,
@@ -38,8 +38,23 @@ DEMO = {
 class Settings:
     """Build one with `Settings.create`, which converts and checks the values."""
 
-    dataset: str = option("folders", "data", f"A manifest (.csv or .xlsx), or one of {', '.join(DATASETS)}.")
+    dataset: str = option(
+        "folders", "data", f"A manifest, an annotation file or a folder of them, or one of {', '.join(DATASETS)}."
+    )
     data_dir: str = option("", "data", "The folder that holds the clips.")
+    tiers: tuple[str, ...] = option((), "data", "Which tiers or attributes of an annotation file hold the labels.")
+    learn_from: str = option(
+        "auto",
+        "data",
+        "Take annotations as timelines or as clips; auto: timelines, if a file has several.",
+        choices=("auto", "recordings", "clips"),
+    )
+    annotated: str = option(
+        "auto",
+        "data",
+        "throughout: time between annotations is background; partly: it is left out; auto: as the file shows.",
+        choices=("auto", "throughout", "partly"),
+    )
     group_pattern: str = option("", "data", "A regular expression whose first group names the person or recording.")
     protocol: str = option(
         "auto", "data", "How to split the clips.", choices=("auto", "leave_one_group_out", "holdout", "random_frames")
@@ -130,7 +145,9 @@ class Settings:
         values = convert(cls, given)
         if values.get("dataset", "").casefold() in DATASETS:
             values["dataset"] = values["dataset"].casefold()
-        settings = cls(**(DEMO | values if values.get("dataset") == "demo" else values))
+        if values.get("dataset") in DEMOS:
+            values = DEMO | {"run_dir": f"runs/{values['dataset']}"} | values
+        settings = cls(**values)
         settings._check()
         return settings
 
@@ -161,6 +178,10 @@ class Settings:
         return self.tunes_resnet if self.streams == PAPER2_STREAMS else self.tunes_i3d
 
     @property
+    def is_frozen_i3d(self) -> bool:
+        return not self.tunes_i3d and set(self.streams) <= set(PAPER1_STREAMS)
+
+    @property
     def has_published_flow(self) -> bool:
         """Whether the flow stream starts from weights that were trained on flow, as DeepMind's were."""
         return self.flow_weights not in (*FROM_RGB, "none")
@@ -180,15 +201,19 @@ class Settings:
             )
 
     def _check(self) -> None:
-        if self.dataset not in DATASETS and not Path(self.dataset).suffix:
+        if self.dataset not in DATASETS and not (Path(self.dataset).suffix or Path(self.dataset).is_dir()):
             raise HarrecError(
-                f"--dataset={self.dataset} is neither a manifest file nor one of {', '.join(DATASETS)}."
+                f"--dataset={self.dataset} is neither a file nor one of {', '.join(DATASETS)}."
                 f"{suggest(self.dataset, DATASETS) or ' A folder of clips goes in --data_dir.'}"
             )
         if not self.streams or len(set(self.streams)) < len(self.streams):
             raise HarrecError(f"--streams must name at least one of {', '.join(STREAMS)}, each once.")
         if self.protocol == "random_frames" and self.streams != PAPER2_STREAMS:
             raise HarrecError("--protocol=random_frames splits single frames, so it needs --streams=resnet.")
+        if self.learn_from == "recordings" and not self.is_frozen_i3d:
+            raise HarrecError(
+                "Recordings are learnt from with frozen I3D streams. Drop --finetune and resnet, or --learn_from."
+            )
         if self.crop and not (len(self.crop) == 4 and self.crop[0] < self.crop[2] and self.crop[1] < self.crop[3]):
             raise HarrecError("--crop takes left,top,right,bottom as shares of the frame, such as 0,0,0.5,1.")
         if self.mask_classes and self.segmenter in ("motion", "none"):

@@ -10,13 +10,13 @@ import numpy as np
 
 from harrec.core.cache import Cache
 from harrec.core.errors import HarrecError, VideoError, suggest
-from harrec.core.settings import DATASETS, Settings
-from harrec.data import archives, demo, grouping, probing, protocols
+from harrec.core.settings import DATASETS, DEMOS, Settings
+from harrec.data import archives, demo, demo_recordings, grouping, probing, protocols, timelines
 from harrec.data.catalog import CATALOG
 from harrec.data.clips import Clip, Dataset, Protocol
 from harrec.data.folders import read_folders
+from harrec.data.formats.listing import read_listing
 from harrec.data.listing import Listing, some
-from harrec.data.manifest import read_manifest
 
 FEW_CLIPS = 5
 MOST_SHOWN = 100
@@ -61,9 +61,12 @@ class Survey:
         return Survey(self.listing, outcomes)
 
 
-def take_survey(settings: Settings, cache: Cache, fallback_pattern: str | None = None) -> Survey:
+def take_survey(settings: Settings, cache: Cache, split: bool = True, fallback_pattern: str | None = None) -> Survey:
     """Lists and indexes the clips. `fallback_pattern` names groups without --group_pattern, and may miss names."""
     listing = _list(settings, cache)
+    listing.is_timelines = timelines.is_timelines(listing, settings)
+    if listing.is_timelines:
+        timelines.complete(listing, settings, functools.partial(probing.load_recording, cache=cache), split)
     if settings.group_pattern:
         grouping.require_pattern(listing, settings.group_pattern)
     elif fallback_pattern:
@@ -77,11 +80,16 @@ def conclude(survey: Survey, settings: Settings, split: bool = True) -> Inspecti
     outcomes, grouped = survey.outcomes, any(clip.group for clip in listing.clips)
     _check_columns(listing, grouped)
     clips = grouping.group_by_recording(survey.clips)
+    readable = {clip.label for clip in clips}
+    if listing.is_timelines and split:
+        clips = timelines.drop_lone_classes(clips, listing)
     settled = grouping.settle_copies(clips, listing)
     unreadable = _unreadable(listing, outcomes)
-    dataset = _dataset(settings, settled.clips, [*unreadable, *settled.dropped])
-    for label in sorted({clip.label for clip in listing.clips} - set(dataset.classes)):
+    dataset = _dataset(settings, listing, settled.clips, [*unreadable, *settled.dropped])
+    for label in sorted({clip.label for clip in listing.clips} - readable):
         listing.notes.append(f"The class {label} has no usable clip, so it is left out.")
+    if dataset.has_overlaps:
+        listing.notes.append("Different labels overlap, so each class gets its own track.")
     protocol = None
     if not dataset.clips:
         listing.problems.append(
@@ -94,10 +102,20 @@ def conclude(survey: Survey, settings: Settings, split: bool = True) -> Inspecti
     return Inspection(dataset, protocol, tuple(listing.problems), tuple(listing.notes))
 
 
-def _dataset(settings: Settings, clips: list[Clip], skipped: list[tuple[str, str]]) -> Dataset:
-    credit = CATALOG[settings.dataset].credit if settings.dataset in CATALOG else ""
-    name = settings.dataset if settings.dataset in DATASETS else "manifest"
-    return Dataset(name, tuple(clips), tuple(sorted({clip.label for clip in clips})), tuple(skipped), credit)
+def _dataset(settings: Settings, listing: Listing, clips: list[Clip], skipped: list[tuple[str, str]]) -> Dataset:
+    background = listing.background or settings.background_class or None
+    actions = [clip.seconds for clip in clips if clip.label != listing.background]
+    return Dataset(
+        name=settings.dataset if settings.dataset in DATASETS else "manifest",
+        clips=tuple(clips),
+        classes=tuple(sorted({clip.label for clip in clips})),
+        skipped=tuple(skipped),
+        credit=CATALOG[settings.dataset].credit if settings.dataset in CATALOG else "",
+        is_timelines=listing.is_timelines,
+        has_overlaps=listing.is_timelines and timelines.has_overlaps(clips),
+        background=background,
+        clip_seconds=listing.clip_seconds or timelines.usual_seconds(actions or [1.0]),
+    )
 
 
 def _unreadable(listing: Listing, outcomes: Sequence[Clip | VideoError]) -> list[tuple[str, str]]:
@@ -130,9 +148,11 @@ def _list(settings: Settings, cache: Cache) -> Listing:
         raise HarrecError(f"--download needs --dataset to be one of {', '.join(CATALOG)}.")
     if settings.dataset == "demo":
         return demo.read_demo(settings.cache)
+    if settings.dataset == "demo_recordings":
+        return demo_recordings.read_demo_recordings(settings.cache)
     if settings.dataset not in DATASETS:
         load_recording = functools.partial(probing.load_recording, cache=cache)
-        return read_manifest(Path(settings.dataset), root if settings.data_dir else None, load_recording)
+        return read_listing(Path(settings.dataset), root if settings.data_dir else None, settings.tiers, load_recording)
     if not settings.data_dir:
         raise HarrecError("Name the folder of clips with --data_dir, or try --dataset=demo. See harrec --help.")
     if settings.download:
@@ -200,8 +220,8 @@ def _split(dataset: Dataset, listing: Listing, settings: Settings, grouped: bool
         elif absent:
             messages = listing.problems if protocol.name == "given_split" else listing.notes
             messages.append(f"The split {fold.name} tests {some(absent)}, but has no such clip to train on. Add some.")
-    caveats = list(protocol.caveats)
-    if settings.dataset == "demo":
+    caveats = [*protocol.caveats, *listing.caveats]
+    if settings.dataset in DEMOS:
         caveats.append(demo.CAVEAT)
     if not grouped:
         caveats.append(grouping.caveat_without_groups(dataset, protocol))

@@ -1,5 +1,6 @@
 """Labelled clips, and the ways in which a protocol splits them."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -62,6 +63,27 @@ class Dataset:
     classes: tuple[str, ...]
     skipped: tuple[tuple[str, str], ...] = ()  # A name and the reason.
     credit: str = ""
+    is_timelines: bool = False  # Whether every moment of the recordings is labelled and scored, and not only the clips.
+    has_overlaps: bool = False  # Whether different labels overlap, so that each class needs its own track.
+    background: str | None = None  # The class that stands for no action.
+    clip_seconds: float = 1.0  # The usual length of an action.
+
+    @property
+    def background_index(self) -> int | None:
+        return self.classes.index(self.background) if self.background in self.classes else None
+
+    def spans_in(self, path: Path | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The indices, starts and ends of one file's clips. An open end is infinite."""
+        own = self._by_path.get(path, [])
+        ends = [np.inf if (end := self.clips[i].end) is None else end for i in own]
+        return np.array(own, int), np.array([self.clips[i].start or 0.0 for i in own]), np.array(ends)
+
+    @cached_property
+    def _by_path(self) -> dict[Path | None, list[int]]:
+        indices: dict[Path | None, list[int]] = defaultdict(list)
+        for i, clip in enumerate(self.clips):
+            indices[clip.path].append(i)
+        return dict(indices)
 
     @cached_property
     def labels(self) -> np.ndarray:

@@ -70,7 +70,8 @@ def settle_copies(clips: list[Clip], listing: Listing) -> Settled:
         names = some([clips[i].name for i in sorted(dropped)])
         listing.notes.append(f"These are copies of clips that are held out, so they are left out: {names}.")
     if not listing.official:
-        _check_labels(clips, listing)
+        if not listing.is_timelines:
+            _check_labels(clips, listing)
         groups = sorted({clips[i].group for i in kept})
         joined = _connect(groups, [(clips[i].group, clips[j].group) for i, j in links])
         clips = [dataclasses.replace(clip, group=joined.get(clip.group, clip.group)) for clip in clips]

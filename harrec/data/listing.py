@@ -1,7 +1,8 @@
 """What a reader finds, before any video is opened."""
 
+import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -26,6 +27,21 @@ class Listing:
     throughout: set[Path] = field(default_factory=set)
     # Spans of those, in seconds, that are not known to be background. They may overlap, and may end at infinity.
     unseen: list[tuple[Path, float, float]] = field(default_factory=list)
+    # These are set once it is known that the annotations are taken as timelines.
+    is_timelines: bool = False
+    background: str | None = None  # The label of time between annotations.
+    clip_seconds: float | None = None  # The length of clip that is sought, if it is fixed already.
+    caveats: list[str] = field(default_factory=list)
+
+
+def short_names(paths: Iterable[Path]) -> dict[Path, str]:
+    """Each path from the folder that they all lie below."""
+    whole = {path: path.absolute() for path in paths}
+    try:
+        base = Path(os.path.commonpath([path.parent for path in whole.values()]))
+    except ValueError:  # They lie on different drives, or there are none.
+        return {path: str(place) for path, place in whole.items()}
+    return {path: place.relative_to(base).as_posix() for path, place in whole.items()}
 
 
 def span_suffix(start: float | None, end: float | None) -> str:

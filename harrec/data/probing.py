@@ -5,8 +5,6 @@ import functools
 from collections import defaultdict
 from pathlib import Path
 
-import numpy as np
-
 from harrec.core.cache import Cache
 from harrec.core.errors import VideoError
 from harrec.core.files import digest, file_digest
@@ -30,9 +28,7 @@ def content_digest(path: Path, cache: Cache) -> str:
         if not all(file.is_file() for file in files):
             raise VideoError(f"{path}: there is no such file. Check the path.")
         marks = [(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in (file.stat() for file in files)]
-        return str(
-            cache.get("hashes", [str(path.resolve()), marks], lambda: np.array(digest(*map(file_digest, files))))
-        )
+        return cache.get_text("hashes", [str(path.resolve()), marks], lambda: digest(*map(file_digest, files)))
     except OSError as error:
         raise VideoError(f"{path}: {error.strerror}. Check its permissions.") from error
 

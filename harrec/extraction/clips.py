@@ -56,7 +56,6 @@ class Wanted:
     fingerprints: bool = False
     pictures_of: Extractor | None = None  # If given, a few of the frames that it samples are stored.
     steps_of: Container[str] = ()  # The digests of clips whose prepared steps are stored in any case.
-    unmirrored: Container[str] = ()  # The digests of clips that need give no mirror image as a further example.
 
 
 def extract_clips(
@@ -77,8 +76,7 @@ def extract_clips(
                 tasks += plan.tasks
             yield Batch(file.whole.pictures, tasks)
 
-    extractors = list(dict.fromkeys([*wanted.extractors, *(each.without_examples for each in wanted.extractors)]))
-    for task, result in run_pass(batches(), extractors, cache):
+    for task, result in run_pass(batches(), wanted.extractors, cache):
         position, plan = owners.pop(task)
         plan.results[task] = result
         if len(plan.results) == len(plan.tasks):
@@ -155,8 +153,7 @@ class _ClipPlan:
     def __init__(self, footage: Footage, wanted: Wanted, digest: str | None = None) -> None:
         self._chunks: dict[Extractor, list[Chunk]] = {}
         for extractor in wanted.extractors:
-            own = extractor.without_examples if digest in wanted.unmirrored else extractor
-            chunks = chunks_of(footage, own)
+            chunks = chunks_of(footage, extractor)
             self._chunks[extractor] = list(map(_keeping_steps, chunks)) if digest in wanted.steps_of else chunks
         self._activities = _activity_readings(footage, wanted.framing) if wanted.framing else []
         self._fingerprint = fingerprint_reading(footage) if wanted.fingerprints else None
@@ -185,7 +182,7 @@ class _ClipPlan:
         return StreamFeatures(views, steps, sum(each.empty_masks for each in rows))
 
 
-def activity_frames(times: np.ndarray, duration: float) -> list[np.ndarray]:
+def _activity_frames(times: np.ndarray, duration: float) -> list[np.ndarray]:
     """The runs of frames in which a clip's activity is measured. The clip's own is the highest of theirs."""
     frames = ACTIVITY_SAMPLING.frames(tf.constant(times, tf.float64), tf.constant(duration, tf.float64)).numpy()
     return np.split(frames, chunk_bounds(len(frames), ACTIVITY_SAMPLING.chunk).numpy()[1:-1])
@@ -195,7 +192,7 @@ def _activity_readings(footage: Footage, framing: Framing) -> list[Reading]:
     def make(pictures: np.ndarray) -> np.ndarray:
         return np.asarray(activity.level(activity.grids(pictures, framing)))
 
-    runs = [footage.first_frame + run for run in activity_frames(footage.video.times, footage.video.duration)]
+    runs = [footage.first_frame + run for run in _activity_frames(footage.video.times, footage.video.duration)]
     key = functools.partial(key_for, footage.content, ["activity", to_json(framing)])
     return [Reading(frames, Framer(framing), make, "activity", key(frames)) for frames in runs]
 

@@ -13,6 +13,7 @@ from harrec.extraction.reading import Reading, key_for
 from harrec.extraction.tasks import Chunk
 from harrec.streams.loaded import LoadedStream
 from harrec.streams.sampling import chunk_bounds
+from harrec.streams.stream import Stream
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +26,6 @@ class Extractor:
     @property
     def name(self) -> str:
         return self.loaded.name
-
-    @functools.cached_property
-    def without_examples(self) -> "Extractor":
-        """The same, less a mirror image that would only be a further example to learn from."""
-        is_example = self.views == 2 and self.loaded.stream.mirror_use == "examples"
-        return dataclasses.replace(self, views=1) if is_example else self
 
     def unloaded(self) -> "Extractor":
         """The same, without the graphs that this one has built."""
@@ -48,10 +43,7 @@ class Extractor:
             duration: The seconds to the end of the last.
             rough: As `Framer` takes it.
         """
-        stream = self.loaded.stream
-        steps = stream.steps(tf.constant(times, tf.float64), tf.constant(duration, tf.float64)).numpy()
-        edges = chunk_bounds(len(steps), stream.sampling.chunk).numpy()
-        runs = (steps[first:stop] for first, stop in itertools.pairwise(edges))
+        runs = _sampled(self.loaded.stream, times.round(7).tobytes(), round(duration, 7))
         return [self._chunk(content, numbers[run], times[run], rough) for run in runs]
 
     def _chunk(self, content: str | None, frames: np.ndarray, times: np.ndarray, rough: bool) -> Chunk:
@@ -66,3 +58,11 @@ class Extractor:
             return Chunk(self, steps, [])
         enough_views = [1, 2] if self.views == 1 else [self.views]
         return Chunk(self, steps, [[key, loaded.rows_key, views] for views in enough_views])
+
+
+@functools.lru_cache(64)  # Most blocks of a recording have the same times.
+def _sampled(stream: Stream, times: bytes, duration: float) -> list[np.ndarray]:
+    """The frames of each chunk's steps."""
+    steps = stream.steps(tf.constant(np.frombuffer(times)), tf.constant(duration, tf.float64)).numpy()
+    edges = chunk_bounds(len(steps), stream.sampling.chunk).numpy()
+    return [steps[first:stop] for first, stop in itertools.pairwise(edges)]

@@ -36,7 +36,12 @@ def run_pass(batches: Iterable[Batch], extractors: Sequence[Extractor], cache: C
 
 def run_batch(batch: Batch, cache: Cache) -> Iterator[Gathered]:
     """`run_pass` for one clip, on which setting up tf.data would cost more than it saves."""
-    for each in ahead(gather(batch, cache)):
+    return run_in_turn(ahead(gather(batch, cache)), cache)
+
+
+def run_in_turn(gathered: Iterable[Gathered], cache: Cache) -> Iterator[Gathered]:
+    """Finishes each task in the caller's thread."""
+    for each in gathered:
         extractor = _network_to_run(each)
         yield _finish(each, _inputs(extractor, each[1]) if extractor else None, cache)
 

@@ -15,12 +15,14 @@ import tensorflow as tf
 
 from harrec.core.cache import Cache
 from harrec.core.errors import VideoError
+from harrec.data.timelines import block_seconds
 from harrec.extraction.extractor import Extractor
 from harrec.extraction.footage import Footage
 from harrec.extraction.framer import Framer
-from harrec.extraction.one_pass import run_pass
+from harrec.extraction.one_pass import run_in_turn, run_pass
 from harrec.extraction.reading import key_for
-from harrec.extraction.tasks import Batch, Chunk, Rows, is_stored
+from harrec.extraction.tasks import Batch, Chunk, Rows, gather, is_stored
+from harrec.heads.decoding import runs_of
 from harrec.perception import activity
 from harrec.perception.framing import Framing
 from harrec.streams.sampling import FixedRate
@@ -28,8 +30,7 @@ from harrec.streams.stream import to_json
 from harrec.video.picture import Picture
 
 PART_SECONDS = 64
-BLOCK_SECONDS = (1, 2, 4, 8)  # There are few lengths, so that runs with similar clips share their stored features.
-SHORTEST_BLOCK = 0.25  # As a share of that length. A cut does not end a block sooner.
+SHORTEST_BLOCK = 0.25  # As a share of a block's usual length. A cut does not end a block sooner.
 LONGEST_BLOCK = 1.4  # A block is stretched this far to reach a cut, or the part's end.
 ENOUGH_FPS = 25  # Of a much faster video, only every second frame is looked at, or every third, and so on.
 UNCHANGED_LEVELS = 0.75  # While no cell of the grid moves by more grey levels, the last block's features still hold.
@@ -48,11 +49,6 @@ class Block:
     rows: dict[str, TimedRows]  # By stream.
 
 
-def block_seconds(clip_seconds: float) -> int:
-    """The length of block that is nearest, by ratio, to that of the clips which a head knows."""
-    return min(BLOCK_SECONDS, key=lambda seconds: abs(np.log(seconds / clip_seconds)))
-
-
 class RecordingPass:
     """The pass over one recording. Memory does not grow with its length."""
 
@@ -62,7 +58,8 @@ class RecordingPass:
         """Activity is measured in `framing`. `clip_seconds` is the length of the clips that are sought."""
         self._footage, self.extractors, self._framing, self._cache = footage, extractors, framing, cache
         self._block_seconds = block_seconds(clip_seconds)
-        video, self.duration = footage.video, footage.video.duration
+        video, self.name = footage.video, footage.path.name if footage.path else "Frames"
+        self.origin = video.origin
         samplings = (extractor.loaded.stream.sampling for extractor in extractors)
         finest = max([ENOUGH_FPS, *(sampling.fps for sampling in samplings if isinstance(sampling, FixedRate))])
         self._numbers = np.arange(0, len(video.times), max(1, round(len(video.times) / video.duration / finest)))
@@ -71,18 +68,38 @@ class RecordingPass:
         starts = np.searchsorted(self._edges[:-1], PART_SECONDS * np.arange(count) - 1e-6)
         self.parts = [range(a, b) for a, b in itertools.pairwise(np.unique([*starts, len(self._numbers)]).tolist())]
 
+    def span(self, parts: Sequence[range]) -> tuple[float, float]:
+        """The seconds from the video's first frame at which the first of these parts starts, and the last ends."""
+        return float(self._edges[parts[0].start]), float(self._edges[parts[-1].stop])
+
+    def parts_around(self, spans: Sequence[tuple[float, float]]) -> list[list[range]]:
+        """The parts that hold these spans and a block on either side, in runs that follow one another."""
+        starts, needed = self._edges[[part.start for part in self.parts]], np.zeros(len(self.parts), bool)
+        for start, end in spans:
+            first, stop = np.searchsorted(starts, [start - self._block_seconds, end + self._block_seconds], "right")
+            needed[max(first - 1, 0) : stop] = True
+        return [self.parts[first:stop] for first, stop in runs_of(needed)]
+
     def blocks(self, parts: Sequence[range] | None = None) -> Iterator[Block]:
         """Yields the blocks of all parts, or of these, in order. Raises `VideoError` if the video is damaged."""
         planned: deque[_PlannedBlock] = deque()
 
+        parts = self.parts if parts is None else parts
+        to_decode = [part for part in parts if not self._is_stored(part)]
+
         def batches() -> Iterator[Batch]:
-            for plan, batch in self._plan(self.parts if parts is None else parts):
+            for plan, batch in self._plan(parts, to_decode):
                 planned.append(plan)
                 yield batch
 
+        if to_decode:
+            finished = run_pass(batches(), self.extractors, self._cache)
+        else:  # Threads would only slow down reading the store.
+            finished = run_in_turn((each for batch in batches() for each in gather(batch, self._cache)), self._cache)
+
         results: dict[object, Rows] = {}
         reference = None
-        for task, result in itertools.chain(run_pass(batches(), self.extractors, self._cache), [(None, None)]):
+        for task, result in itertools.chain(finished, [(None, None)]):
             if isinstance(result, VideoError):
                 raise result
             if isinstance(result, Rows):
@@ -94,9 +111,8 @@ class RecordingPass:
                 assert reference
                 yield self._finish(plan, *reference)
 
-    def _plan(self, parts: Sequence[range]) -> Iterator[tuple["_PlannedBlock", Batch]]:
+    def _plan(self, parts: Sequence[range], to_decode: Sequence[range]) -> Iterator[tuple["_PlannedBlock", Batch]]:
         """All parts that lack anything are decoded in one go, so that no frame between two of them is decoded twice."""
-        to_decode = [part for part in parts if not self._is_stored(part)]
         fetch = self._footage.video.pictures
         pictures = fetch(itertools.chain.from_iterable(self._numbers[part.start : part.stop] for part in to_decode))
         for part in parts:

@@ -26,12 +26,17 @@ def root(features: tf.Tensor) -> tf.Tensor:
     return tf.sqrt(features + 1e-8)
 
 
-def direction(layer: Mapping[str, tf.Tensor], features: tf.Tensor) -> tf.Tensor:
-    """Rows `[N, D]` as standardised roots of length 1."""
-    return tf.math.l2_normalize((root(features) - layer["mean"]) * layer["scale"], 1)
+def direction(layer: Mapping[str, tf.Tensor], roots: tf.Tensor) -> tf.Tensor:
+    """Rows of roots `[N, D]`, standardised and of length 1."""
+    return tf.math.l2_normalize((roots - layer["mean"]) * layer["scale"], 1)
 
 
 def scores(layer: Mapping[str, tf.Tensor], features: tf.Tensor) -> tf.Tensor:
     """Rows `[N, D]` to logits `[N, classes]`. A layer that was trained with its network takes them as they are."""
-    inputs = direction(layer, features) if "mean" in layer else features
-    return tf.matmul(inputs, layer["kernel"]) + layer["bias"]
+    if "mean" in layer:
+        return scores_of_roots(layer, root(features))
+    return tf.matmul(features, layer["kernel"]) + layer["bias"]
+
+
+def scores_of_roots(layer: Mapping[str, tf.Tensor], roots: tf.Tensor) -> tf.Tensor:
+    return tf.matmul(direction(layer, roots), layer["kernel"]) + layer["bias"]

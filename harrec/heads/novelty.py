@@ -5,7 +5,9 @@ from typing import Any
 
 import tensorflow as tf
 
-REASONS = ("the background class", "unlike the training clips", "too little movement", "no class is likely enough")
+BACKGROUND, FAR = "the background class", "unlike the training clips"
+IDLE, DOUBTFUL = "too little movement", "no class is likely enough"
+REASONS = (BACKGROUND, FAR, IDLE, DOUBTFUL)
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from harrec.core.runtime import this_machine
 from harrec.core.settings import Settings
 from harrec.extraction.clips import ClipFeatures, Wanted, extract_footage
 from harrec.extraction.extractor import Extractor
+from harrec.extraction.features import recording_features
 from harrec.extraction.footage import Footage, Source
 from harrec.extraction.recordings import RecordingPass
-from harrec.inference.windows import recording_features
 from harrec.streams.catalog import start_streams
 
 
@@ -50,5 +50,5 @@ def _spans(
         return
     framing = extractors[0].loaded.stream.source.framing
     with recording_features(RecordingPass(footage, extractors, framing, window, cache)) as features:
-        for start, end in features.slide(window, hop):
+        for start, end in features.slide(window, hop or window / 2):
             yield start, end, features.of_window(start, end)

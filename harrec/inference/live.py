@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from harrec.inference.live_sequence import Follower
 from harrec.inference.recognizer import Recognizer
 from harrec.video.sources import RecentFrames, Timed, live_frames
 
@@ -50,26 +51,63 @@ class _Reader(threading.Thread):
 def watch(
     recognizer: Recognizer, source: str, window: float | None = None, hop: float | None = None
 ) -> Iterator[dict[str, Any]]:
-    """Yields one record a window, at most every `hop` seconds. "delay" is the seconds since its last frame arrived."""
-    window = window or recognizer.window
+    """Yields a record for each answer. "delay" is the seconds since the last frame that it labels arrived.
+
+    A run that learnt from clips answers for the latest `window`, at most every `hop` seconds.
+    """
     recognizer.predict(np.zeros((2, 48, 64, 3), np.uint8))  # Compiles the graphs before the clock starts.
+    if recognizer.sequence:
+        return _follow(Follower(recognizer), source)
+    return _by_windows(recognizer, source, window or recognizer.window, hop or USUAL_HOP)
+
+
+def _by_windows(recognizer: Recognizer, source: str, window: float, hop: float) -> Iterator[dict[str, Any]]:
+    for frames, arrived, _ in _latest(source, window, hop):
+        if frames:
+            video = RecentFrames(frames)
+            found = recognizer.predict(video)
+            span = frames[0][0], frames[0][0] + video.duration
+            yield _record(span, found.label, found.probability, found.unknown_reason, time.monotonic() - arrived)
+
+
+def _follow(follower: Follower, source: str) -> Iterator[dict[str, Any]]:
+    newest = -np.inf
+    for frames, arrived, ended in _latest(source, follower.block_seconds, follower.block_seconds):
+        fresh = [frame for frame in frames if frame[0] > newest]
+        newest = fresh[-1][0] if fresh else newest
+        for found in follower.take(fresh, ended):
+            delay = time.monotonic() - arrived + max(newest - found.end, 0)
+            yield _record((found.start, found.end), found.label, found.confidence, found.unknown_reason, delay)
+
+
+def _latest(source: str, window: float, hop: float) -> Iterator[tuple[list[Timed], float, bool]]:
+    """Yields the latest window, when it arrived, and whether the source has ended. It is empty if nothing is new."""
     reader = _Reader(source, window)
     reader.start()
     due, reported, ended = window, -np.inf, False
     try:
         while not ended:
             frames, arrived, ended = reader.wait_for(due)
-            if frames and frames[-1][0] > reported:
-                video, reported = RecentFrames(frames), frames[-1][0]
-                found, due = recognizer.predict(video), reported + (hop or USUAL_HOP)
-                yield {
-                    "start": round(frames[0][0], 3),
-                    "end": round(frames[0][0] + video.duration, 3),
-                    **{name: getattr(found, name) for name in ("label", "probability", "unknown", "unknown_reason")},
-                    "delay": round(time.monotonic() - arrived, 3),
-                }
+            is_new = bool(frames) and frames[-1][0] > reported
+            if is_new:
+                reported, due = frames[-1][0], frames[-1][0] + hop
+            yield frames if is_new else [], arrived, ended
     finally:
         reader.stop.set()
         reader.join(1)
     if reader.error:
         raise reader.error[0]
+
+
+def _record(
+    span: tuple[float, float], label: str, probability: float, reason: str | None, delay: float
+) -> dict[str, Any]:
+    return {
+        "start": round(span[0], 3),
+        "end": round(span[1], 3),
+        "label": label,
+        "probability": probability,
+        "unknown": reason is not None,
+        "unknown_reason": reason,
+        "delay": round(delay, 3),
+    }

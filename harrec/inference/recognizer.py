@@ -17,6 +17,7 @@ from harrec.extraction.recordings import RecordingPass
 from harrec.heads.fusion import fuse
 from harrec.heads.head import Head, features_for
 from harrec.heads.novelty import Novelty
+from harrec.heads.sequence import SequenceHead
 from harrec.perception.framing import Framing
 from harrec.runs import saving
 from harrec.streams.loaded import LoadedStream
@@ -65,6 +66,12 @@ class Recognizer:
     novelty: Novelty | None  # None where there were no validation clips to set it by.
     window: float  # The length in seconds of the clips that it knows.
     cache: Cache
+    sequence: SequenceHead | None = None  # It labels every moment, if the run learnt from recordings.
+
+    @property
+    def background(self) -> int | None:
+        """The index of the class that stands for no action."""
+        return int(self.novelty.background) if self.novelty and self.novelty.background >= 0 else None
 
     def predict(self, source: Source | Footage, fps: float = 25.0) -> Prediction:
         """Labels a video as one clip.
@@ -120,7 +127,7 @@ class Recognizer:
 def load_recognizer(run_dir: Path, machine: Machine, cache: Cache) -> Recognizer:
     model = saving.read_model(run_dir)
     voters = load_voters(run_dir, model.settings, model.weights, machine, cache)
-    return Recognizer(model.settings, model.classes, voters, model.novelty, model.window, cache)
+    return Recognizer(model.settings, model.classes, voters, model.novelty, model.window, cache, model.sequence)
 
 
 def load_voters(

@@ -1,24 +1,26 @@
 """Turn an untrimmed video into labelled segments."""
 
-import itertools
-from collections import defaultdict
+import dataclasses
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from harrec.data.annotation import Annotation
+from harrec.data.timelines import block_seconds
+from harrec.extraction.features import RecordingFeatures, recording_features
 from harrec.extraction.footage import Footage
-from harrec.inference.recognizer import Prediction, Recognizer
-from harrec.inference.windows import recording_features
+from harrec.extraction.moments import pieces_of
+from harrec.heads.decoding import runs_of
+from harrec.heads.novelty import FAR, IDLE
+from harrec.inference.labelling import Labelling, Window, label_pieces
+from harrec.inference.recognizer import Recognizer
+from harrec.inference.windows import label_by_windows
 from harrec.video.reader import Video
 
 UNKNOWN = "unknown"
-NOT_SEEN = "between windows"  # The reason for time that a hop longer than the window passes over.
-KNOWN_SHARE = 0.4  # A moment is known if at least this share of the windows over it are, nearer ones counting more.
-MOMENTS_A_WINDOW = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,8 +29,8 @@ class Segment(Annotation):
 
     start: float
     end: float
-    confidence: float  # The label's probability or, for unknown footage, the share of windows that are unknown.
-    unknown_reason: str | None = None  # The reason that weighs most among its windows.
+    confidence: float  # The label's mean probability or, for unknown footage, how surely it shows no class.
+    unknown_reason: str | None = None
 
     @property
     def unknown(self) -> bool:
@@ -38,64 +40,68 @@ class Segment(Annotation):
         return f"{self.label} ({self.unknown_reason})" if self.unknown else self.label
 
 
-class Window(NamedTuple):
-    start: float  # Seconds on the player's clock.
-    end: float
-    prediction: Prediction
-
-
 @dataclass(frozen=True)
 class Timeline:
+    """Times are seconds on the player's clock."""
+
     video: Video
     path: Path | None  # None for frames that were given as an array.
-    segments: tuple[Segment, ...]  # They cover the video, in order.
+    segments: tuple[Segment, ...]  # They cover the video, by their starts. They overlap if the run's labels did.
     windows: tuple[Window, ...]
 
 
 def build(recognizer: Recognizer, footage: Footage, window: float | None = None, hop: float | None = None) -> Timeline:
-    """`window` and `hop` are seconds. By default they are the training clips' usual length, and half of that."""
-    origin = footage.video.origin
-    idle_level = float(np.min(recognizer.novelty.least_activity)) if recognizer.novelty else None
+    """`window` and `hop` are seconds, for a recogniser that learnt from clips."""
     with recording_features(recognizer.recording_pass(footage)) as features:
-        windows = tuple(
-            Window(round(origin + start, 6), round(origin + end, 6), recognizer.answer(features.of_window(start, end)))
-            for start, end in features.place_windows(window or recognizer.window, hop, idle_level)
-        )
-    return Timeline(footage.video, footage.path, join(windows, recognizer.classes, footage.path), windows)
+        labelling = label(recognizer, features, window, hop)
+    origin = footage.video.origin
+    windows = (
+        Window(round(origin + start, 6), round(origin + end, 6), found) for start, end, found in labelling.windows
+    )
+    segments = segments_of(labelling, recognizer.classes, footage.path, origin)
+    return Timeline(footage.video, footage.path, segments, tuple(windows))
 
 
-def join(windows: Sequence[Window], classes: Sequence[str], path: Path | None = None) -> tuple[Segment, ...]:
-    """Each moment takes the vote of the windows over it, and equal neighbours are joined. Gaps are unknown."""
-    spans = np.array([window[:2] for window in windows])
-    edges = np.unique(np.linspace(spans[:, 0], spans[:, 1], MOMENTS_A_WINDOW + 1).round(3))
-    middles = (edges[1:] + edges[:-1]) / 2
-    votes, total = np.zeros((len(middles), len(classes))), np.full(len(middles), 1e-12)
-    doubts: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(middles)))
-    for start, end, prediction in windows:
-        under = slice(*np.searchsorted(middles, [start, end]))
-        weights = 1 - np.abs(2 * (middles[under] - start) / (end - start) - 1)
-        total[under] += weights
-        if prediction.unknown_reason:
-            doubts[prediction.unknown_reason][under] += weights
-        else:
-            votes[under] += np.outer(weights, list(prediction.probabilities.values()))
-    known_share = votes.sum(1) / total
-    is_known = known_share >= KNOWN_SHARE
-    confidences = np.where(is_known, votes.max(1) / np.maximum(votes.sum(1), 1e-12), 1 - known_share)
-    labels = [classes[best] if known else None for best, known in zip(votes.argmax(1), is_known, strict=True)]
-    segments = []
-    for label, run in itertools.groupby(range(len(middles)), labels.__getitem__):
-        moments = list(run)
-        own_edges = edges[moments[0] : moments[-1] + 2]
-        reasons = {NOT_SEEN: 0.0} | {reason: doubt[moments].sum() for reason, doubt in doubts.items()}
-        segments.append(
-            Segment(
-                path=path,
-                label=UNKNOWN if label is None else label,
-                start=float(own_edges[0]),
-                end=float(own_edges[-1]),
-                confidence=float(np.average(confidences[moments], weights=np.diff(own_edges))),
-                unknown_reason=max(reasons, key=reasons.__getitem__) if label is None else None,
+def label(
+    recognizer: Recognizer, features: RecordingFeatures, window: float | None = None, hop: float | None = None
+) -> Labelling:
+    if recognizer.sequence is None:
+        return label_by_windows(recognizer, features, window, hop)
+    pieces = pieces_of(features, block_seconds(recognizer.window))
+    return _with_novelty(
+        recognizer, features, label_pieces(recognizer.sequence, pieces, features.end, recognizer.background)
+    )
+
+
+def _with_novelty(recognizer: Recognizer, features: RecordingFeatures, labelling: Labelling) -> Labelling:
+    """Asks about each segment as a clip, and withdraws those that are like nothing in training, or idle."""
+    present, reasons, doubts, windows = labelling.present.copy(), labelling.reasons.copy(), labelling.doubts.copy(), []
+    for track in present.T:
+        for first, stop in runs_of(track):
+            start, end = labelling.edges[[first, stop]].tolist()
+            windows.append(Window(start, end, recognizer.answer(features.of_window(start, end))))
+            reason = windows[-1].prediction.unknown_reason
+            if reason == FAR or (reason == IDLE and recognizer.background is None):
+                track[first:stop], reasons[first:stop], doubts[first:stop] = False, reason, 1.0
+    windows.sort(key=lambda window: window.start)
+    return dataclasses.replace(labelling, present=present, reasons=reasons, doubts=doubts, windows=windows)
+
+
+def segments_of(labelling: Labelling, classes: Sequence[str], path: Path | None, origin: float) -> tuple[Segment, ...]:
+    edges, segments = (origin + labelling.edges).round(3), []
+    tracks = [*zip(classes, labelling.present.T, labelling.probabilities.T, strict=True)]
+    for name, present, confidences in [*tracks, (None, labelling.present.sum(1) == 0, labelling.doubts)]:
+        for first, stop in runs_of(present):
+            segments.append(
+                Segment(
+                    path=path,
+                    label=UNKNOWN if name is None else name,
+                    start=float(edges[first]),
+                    end=float(edges[stop]),
+                    confidence=float(np.mean(confidences[first:stop])),
+                    unknown_reason=Counter(labelling.reasons[first:stop]).most_common(1)[0][0]
+                    if name is None
+                    else None,
+                )
             )
-        )
-    return tuple(segments)
+    return tuple(sorted(segments, key=lambda segment: (segment.start, segment.end)))

@@ -65,6 +65,11 @@ def result_rows(metrics: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
 def show_results(metrics: dict[str, Any]) -> None:
     show_table(*result_rows(metrics))
     show(f"Top-1 {metrics['top1']:.1%} on {metrics['clips']} test clips ({metrics['protocol']}).")
+    if figures := metrics.get("timeline"):
+        show("That is for annotations which are already cut out. On the recordings themselves:")
+        header = ("frames right", *(f"segment F1@{overlap}" for overlap in figures["segment_f1"]), "edit score")
+        shares = (figures["frame_accuracy"], *figures["segment_f1"].values(), figures["edit_score"])
+        show_table(header, [[f"{share:.1%}" for share in shares]])
     for stream in metrics["streams"].values():
         if "empty_masks" in stream:
             show(f"The mask is empty in {stream['empty_masks']:.1%} of frames.")

@@ -2,12 +2,11 @@
 
 import base64
 import io
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
-import jinja2
 import numpy as np
 
 from harrec.core.files import write_text
@@ -15,7 +14,9 @@ from harrec.core.settings import Settings
 from harrec.data.clips import Clip
 from harrec.heads.classifiers import PRESETS
 from harrec.reporting import charts
+from harrec.reporting.ethogram import Ethogram
 from harrec.reporting.overview import result_rows
+from harrec.reporting.templates import render
 from harrec.runs.record import flag_lines
 from harrec.scoring.results import Scores
 
@@ -28,7 +29,7 @@ class Mistake(NamedTuple):
     clip: Clip
     predicted: str
     probability: float
-    picture: str  # As a data URL.
+    picture: str | None  # As a data URL.
 
 
 def write_report(
@@ -36,8 +37,9 @@ def write_report(
     settings: Settings,
     metrics: dict[str, Any],
     scores: Scores,
-    pictures_of: PicturesOf,
+    pictures_of: PicturesOf | None,
     enhancement: Draw | None,
+    ethograms: Sequence[Ethogram],
 ) -> None:
     """`metrics` is what metrics.json holds. `enhancement` draws what equation 1 does, if a stream sees flow."""
     classes, streams = metrics["classes"], metrics["streams"]
@@ -56,9 +58,9 @@ def write_report(
     confusion = np.array(metrics["confusion"])
     wrong = confusion - np.diag(confusion.diagonal())
     worst = np.column_stack(np.unravel_index(np.argsort(-wrong, None, kind="stable")[:CONFUSIONS], wrong.shape))
-    environment = jinja2.Environment(loader=jinja2.PackageLoader("harrec.reporting", "."), autoescape=True)
-    environment.filters["percent"] = lambda share: "\N{EN DASH}" if share is None else f"{share:.1%}"
-    page = environment.get_template("report.html").render(
+    page = render(
+        "report.html",
+        ethograms=ethograms,
         name=Path(settings.run_dir).resolve().name,
         settings=settings,
         metrics=metrics,
@@ -82,13 +84,13 @@ def time_chart(seconds: Mapping[str, float], title: str, target: charts.Target) 
     )
 
 
-def _mistakes(scores: Scores, fused: np.ndarray, pictures_of: PicturesOf) -> list[Mistake]:
+def _mistakes(scores: Scores, fused: np.ndarray, pictures_of: PicturesOf | None) -> list[Mistake]:
     """The wrong answers that were given with most confidence."""
     wrong, dataset = np.flatnonzero(~scores.hits(fused)), scores.dataset
     mistakes = []
     for row in wrong[np.argsort(-fused[wrong].max(1), kind="stable")][:MISTAKES]:
         clip = dataset.clips[scores.clips[row]]
-        strip = _thumbnails(pictures_of(clip))
+        strip = _thumbnails(pictures_of(clip)) if pictures_of else None
         mistakes.append(Mistake(clip, dataset.classes[fused[row].argmax()], float(fused[row].max()), strip))
     return mistakes
 

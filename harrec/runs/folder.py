@@ -206,7 +206,7 @@ def _record(settings: Settings, dataset: Dataset, weights: Mapping[str, str]) ->
 
 
 def _require_same(folder: Path, old: Record, new: Record) -> None:
-    if changes := old.differences(new):
+    if changes := migration.current(old).differences(new):
         raise HarrecError(
             f"--run_dir={folder} holds another run: {some(changes)}. Choose a new folder, or add --overwrite."
         )

@@ -1,6 +1,7 @@
 """All that harrec knows of run folders from earlier releases: format 1 (0.1.0) and format 2 (0.2.0)."""
 
 import contextlib
+import dataclasses
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 from harrec.core.settings import Settings
 from harrec.runs.record import FORMAT, METRICS, Record
 
-OLD_DEFAULTS = {"flow_weights": "flow_imagenet", "alpha": 0.1, "flip": True}
+OLD_DEFAULTS = {"flow_weights": "flow_imagenet", "alpha": 0.1, "flip": True, "learn_from": "clips"}
 
 
 def meant_flags(record: Record, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -21,6 +22,11 @@ def meant_flags(record: Record, given: Mapping[str, Any]) -> dict[str, Any]:
     if record.begun_in == 1 and flags["flow_weights"] == "from_rgb":
         flags["flow_weights"] = "from_rgb_grey"
     return flags
+
+
+def current(record: Record) -> Record:
+    """The record with every setting that it lacks, at the value which means what that release did."""
+    return dataclasses.replace(record, settings={"learn_from": OLD_DEFAULTS["learn_from"]} | record.settings)
 
 
 def outdated_streams(record: Record) -> list[str]:
@@ -44,7 +50,7 @@ def model_record(folder: Path, record: Mapping[str, Any]) -> dict[str, Any]:
         with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
             streams = json.loads((folder / METRICS).read_text(encoding="utf-8"))["streams"]
             accuracies = [float(streams[name]["weight"]) for name in record["settings"]["streams"]]
-    return {**record, "accuracies": accuracies}
+    return {**record, "accuracies": accuracies, "sequence": None}
 
 
 def stream_record(name: str, settings: Settings, record: Mapping[str, Any]) -> dict[str, Any]:

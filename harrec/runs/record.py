@@ -8,7 +8,7 @@ from typing import Any
 from harrec.core import outputs
 from harrec.core.errors import HarrecError
 from harrec.core.fields import as_flag
-from harrec.core.settings import PATHS, Settings
+from harrec.core.settings import DATASETS, PATHS, Settings
 
 FORMAT = 3
 RECORD, FLAGS, METRICS, PREDICTIONS, REPORT = "run.json", "flags.txt", "metrics.json", "predictions.csv", "report.html"
@@ -119,7 +119,10 @@ def lasting(settings: Settings) -> dict[str, Any]:
     """The settings as JSON holds them, with absolute paths, and without what must be asked for each time."""
     values = json.loads(json.dumps(settings.as_dict())) | {"overwrite": False, "trusted_network": False}
     for name in PATHS:
-        is_path = name.endswith("_dir") or (set(values[name]) & set("./\\") and Path(values[name]).exists())
+        is_folder = name == "dataset" and values[name] not in DATASETS
+        is_path = (
+            name.endswith("_dir") or is_folder or (set(values[name]) & set("./\\") and Path(values[name]).exists())
+        )
         if values[name] and is_path:
             values[name] = str(Path(values[name]).resolve())
     return values

@@ -5,20 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from harrec.core import tensorfile
 from harrec.core.settings import Settings
 from harrec.core.tensorfile import Arrays
 from harrec.data import copies
 from harrec.data.clips import Clip, Dataset
+from harrec.data.timelines import usual_seconds
 from harrec.heads.fusion import fusion_weights
 from harrec.heads.head import HEADS, Head
 from harrec.heads.novelty import Novelty
+from harrec.heads.sequence import SequenceHead
 from harrec.runs import migration
 from harrec.runs.record import MODEL, RECOGNIZER, RUN_FILES, require_model, stream_path
 from harrec.streams.loaded import Weights
-from harrec.streams.sampling import LONGEST_WINDOW
 from harrec.streams.stream import Stream, from_json, to_json
 
 
@@ -42,6 +41,7 @@ class Model:
     recordings: frozenset[str]  # Their files' hashes,
     groups: frozenset[str]  # their groups, where somebody named them,
     fingerprints: Arrays  # and their fingerprints.
+    sequence: SequenceHead | None  # A run that learnt from recordings has one.
 
     def was_fitted_on(self, clips: Sequence[Clip]) -> list[bool]:
         """Says so for each clip, whether as it is, as a copy, or as another part of its recording."""
@@ -69,21 +69,30 @@ def read_stream(folder: Path, name: str, settings: Settings) -> SavedStream:
 
 
 def save_model(
-    folder: Path, settings: Settings, dataset: Dataset, seen: Sequence[int], accuracies: list[float], novelty: Novelty
+    folder: Path,
+    settings: Settings,
+    dataset: Dataset,
+    seen: Sequence[int],
+    accuracies: list[float],
+    novelty: Novelty,
+    sequence: SequenceHead | None,
 ) -> None:
     """It comes after the streams, so its file marks a finished model. `seen` are the training clips."""
     clips = [dataset.clips[i] for i in seen]
+    sequence_arrays, sequence_record = sequence.to_saved() if sequence else ({}, None)
     record = {
         "settings": settings.as_dict(),
         "classes": dataset.classes,
         "weights": fusion_weights(accuracies, settings.fusion).tolist(),
         "accuracies": accuracies,
-        "window": usual_seconds(clips),
+        "window": dataset.clip_seconds if sequence else usual_seconds([clip.seconds for clip in clips]),
+        "sequence": sequence_record,
         "recordings": sorted({clip.recording for clip in clips}),
         "groups": sorted({clip.group for clip in clips} - {clip.name for clip in dataset.clips}),
     }
+    arrays = tensorfile.under("fingerprints", copies.remember(clips)) | tensorfile.under("sequence", sequence_arrays)
     with RUN_FILES.file(folder / MODEL / RECOGNIZER) as draft:
-        tensorfile.write(draft, vars(novelty) | tensorfile.under("fingerprints", copies.remember(clips)), record)
+        tensorfile.write(draft, vars(novelty) | arrays, record)
 
 
 def read_model(folder: Path) -> Model:
@@ -100,8 +109,6 @@ def read_model(folder: Path) -> Model:
         recordings=frozenset(record["recordings"]),
         groups=frozenset(record["groups"]),
         fingerprints=tensorfile.below("fingerprints", arrays),
+        sequence=record["sequence"]
+        and SequenceHead.from_saved(tensorfile.below("sequence", arrays), record["sequence"]),
     )
-
-
-def usual_seconds(clips: Sequence[Clip]) -> float:
-    return min(float(np.median([clip.seconds for clip in clips])), LONGEST_WINDOW)

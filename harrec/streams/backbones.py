@@ -54,11 +54,15 @@ class I3DBackbone:
             totals.append(tf.matmul(shares, tf.reduce_sum(weights, (2, 3))[..., None]))
         return tf.concat([*sums, *totals], -1)
 
-    def pool(self, rows: tf.Tensor) -> tf.Tensor:
-        """Rows `[V, R, ...]` to one row of features a view, `[V, 1, D]`."""
-        sizes = [widths.i3d_outputs(block, self.width) for block in (*self.blocks, *self.attended)]
+    def pool(self, rows: tf.Tensor, weights: tf.Tensor | None = None) -> tf.Tensor:
+        """Rows `[V, R, ...]` to one row of features a view, `[V, 1, D]`. `weights`, `[R]`, say how much each counts."""
+        sizes, rows = self.block_widths, rows if weights is None else rows * weights[:, None]
         *sums, totals = tf.split(tf.reduce_sum(rows, 1, keepdims=True), [*sizes, len(sizes)], -1)
         return tf.concat([each / totals[..., i : i + 1] for i, each in enumerate(sums)], -1)
+
+    @property
+    def block_widths(self) -> list[int]:
+        return [widths.i3d_outputs(block, self.width) for block in (*self.blocks, *self.attended)]
 
     @property
     def embedding_width(self) -> int:
@@ -91,7 +95,8 @@ class ResNetBackbone:
         top = network.top(tf.reshape(cells, [-1, *cells.shape[2:]]))
         return tf.reshape(tf.concat([top["gap"], top["fc"]], 1), [tf.shape(cells)[0], -1, self.embedding_width])
 
-    def pool(self, rows: tf.Tensor) -> tf.Tensor:
+    def pool(self, rows: tf.Tensor, weights: tf.Tensor | None = None) -> tf.Tensor:
+        """The frames stay apart, so they take no weights."""
         return tf.convert_to_tensor(rows)
 
     @property

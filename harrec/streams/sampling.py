@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import tensorflow as tf
 
+from harrec.data.timelines import LONGEST_WINDOW
+
 TOLERANCE = 1.5e-4  # Seconds. A wanted time that falls on a frame's own gets that frame, whatever the rounding.
-LONGEST_WINDOW = 10.5  # Seconds. Frames spread over more than this would no longer show motion.
 FRAMES_A_ROW = 4  # I3D gives one row of features for this many frames.
 SHARED_GAPS = (0.7, 2.2)  # A pair's frames may lie from this many gaps apart to that many.
 FEWEST_FRAMES = 12  # With fewer, I3D's last blocks would see little but padding.

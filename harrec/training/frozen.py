@@ -1,5 +1,6 @@
 """Fit an I3D stream's class layer on features that are extracted once."""
 
+import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,15 +14,19 @@ from harrec.heads.discriminant import fit_discriminant
 from harrec.heads.head import features_for
 from harrec.heads.linear import LinearHead
 from harrec.scoring.outcome import Details
-from harrec.training.task import Fit, Task
+from harrec.training.task import Fit, Task, references
 
 INNER_FOLDS = 5
+SPANS_A_CLASS = 60  # Of recordings, whose timelines have a head of their own. Hours of them hold thousands.
 
 
 def fit_frozen(task: Task) -> Fit:
     """A linear discriminant, with its probabilities calibrated on clips that each fit did not see."""
     job, fold = task.job, task.fold
     settings, dataset, labels = job.settings, job.dataset, job.dataset.labels
+    if dataset.is_timelines:
+        kept = set(references(dataset, fold, SPANS_A_CLASS))
+        fold = dataclasses.replace(fold, train=tuple(clip for clip in fold.train if clip in kept))
     both_views = task.mirror and job.stream.mirror_use == "both_views"
 
     def examples(clip: int) -> np.ndarray:

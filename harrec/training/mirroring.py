@@ -25,7 +25,7 @@ def mirroring_rule(jobs: Sequence[Job]) -> Callable[[Fold], bool]:
     """Says for a fold whether these streams learn from mirrored clips: as --flip says, or as validation shows."""
     settings, dataset = jobs[0].settings, jobs[0].dataset
 
-    judges = [job for job in jobs if job.stream.mirror_use == "both_views"]  # Then others may lack some mirror images.
+    judges = [job for job in jobs if job.stream.mirror_use == "both_views"]  # Then others may lack mirror images.
     judges = judges or [job for job in jobs if job.stream.mirror_use == "examples"]
 
     def views_of(clips: Sequence[int]) -> list[np.ndarray]:

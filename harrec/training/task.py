@@ -82,10 +82,10 @@ class Task:
         return Fit(loaded, head, Outcome(*validation, test, np.array(known, int), signatures, details))
 
 
-def references(dataset: Dataset, fold: Fold) -> list[int]:
+def references(dataset: Dataset, fold: Fold, most: int = REFERENCES_A_CLASS) -> list[int]:
     """A bounded number of clips of each class, spread over the training side."""
     clips, chosen = np.array(sorted(fold.train + fold.validation)), []
     for label in range(len(dataset.classes)):
         own = clips[dataset.labels[clips] == label]
-        chosen += own[:: max(1, math.ceil(len(own) / REFERENCES_A_CLASS))].tolist()
+        chosen += own[:: max(1, math.ceil(len(own) / most))].tolist()
     return chosen

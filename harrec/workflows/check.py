@@ -23,8 +23,10 @@ def inspect(settings: Settings, split: bool = True, fallback_pattern: str | None
     `split` and `fallback_pattern` are as `data.check` takes them.
     """
     cache = Cache(settings)
-    survey = take_survey(settings, cache, fallback_pattern)
-    if needs_fingerprints(survey.clips) or not split:  # Clips that are scored are compared with a run's.
+    survey = take_survey(settings, cache, split, fallback_pattern)
+    # Clips that are scored are compared with a run's. Recordings get their fingerprints in the pass.
+    is_scored_as_clips = not split and not survey.listing.is_timelines
+    if is_scored_as_clips or (split and needs_fingerprints(survey.clips)):
         survey = with_fingerprints(survey, cache)
     return conclude(survey, settings, split)
 
@@ -63,13 +65,15 @@ def needs_fingerprints(clips: Sequence[Clip]) -> bool:
 
 def with_fingerprints(survey: Survey, cache: Cache) -> Survey:
     def of_file(file: ClipsOfFile) -> dict[int, np.ndarray | VideoError]:
-        positions = {fingerprint_reading(footage): position for position, footage in file.spans.items()}
-        results = gather(Batch(file.whole.pictures, list(positions)), cache)
-        return {positions[reading]: result for reading, result in results}  # type: ignore[index, misc]
+        owners = {fingerprint_reading(footage): positions[number] for number, footage in file.spans.items()}
+        results = gather(Batch(file.whole.pictures, list(owners)), cache)
+        return {owners[reading]: result for reading, result in results}  # type: ignore[index, misc]
 
-    clips = survey.clips
+    # An empty scene is alike in every recording, so the background is not searched for copies.
+    searched = {i: clip for i, clip in enumerate(survey.clips) if clip.label != survey.listing.background}
+    positions, clips = list(searched), list(searched.values())
     found: dict[int, np.ndarray | VideoError] = {}
     files = len({clip.path for clip in clips})
     for results in track(ordered_map(of_file, file_by_file(clips, cache)), "Checking files", files):
         found |= results
-    return survey.with_fingerprints([found[position] for position in range(len(clips))])
+    return survey.with_fingerprints([found.get(position) for position in range(len(survey.clips))])

@@ -11,6 +11,7 @@ from harrec.core.runtime import Machine
 from harrec.data.clips import Clip, Fold
 from harrec.extraction.clips import extract_in_order, require_all
 from harrec.heads.fusion import fuse, fusion_weights
+from harrec.heads.sequence import SequenceHead
 from harrec.inference.recognizer import Recognizer, load_voters
 from harrec.runs import saving
 from harrec.scoring import results
@@ -19,7 +20,13 @@ from harrec.training.thresholds import Drift, fit_novelty
 
 
 def save_decision(
-    folder: Path, job: Job, outcomes: results.Outcomes, final: Fold, activities: np.ndarray, probes: Sequence[Clip]
+    folder: Path,
+    job: Job,
+    outcomes: results.Outcomes,
+    final: Fold,
+    activities: np.ndarray,
+    probes: Sequence[Clip],
+    sequence: SequenceHead | None,
 ) -> None:
     """The streams are saved already. `job` is any of the run's, and `activities` has an entry for every clip."""
     settings, dataset = job.settings, job.dataset
@@ -31,11 +38,13 @@ def save_decision(
     confidences = fuse(held_out, weights, settings.fusion_scores).numpy().max(1)
     references, signatures = fits[0].references, np.hstack([fit.signatures for fit in fits])
     by_class = [activities[references[dataset.labels[references] == label]] for label in range(len(dataset.classes))]
-    background = dataset.classes.index(settings.background_class) if settings.background_class else None
     machine = job.extractor.loaded.machine
-    drift = None if machine.policy == "float32" else _measure_drift(folder, job, weights.tolist(), probes, machine)
-    novelty = fit_novelty(signatures, dataset.groups[references], by_class, confidences, background, drift)
-    saving.save_model(folder, settings, dataset, final.train + final.validation, accuracies, novelty)
+    may_drift = probes and machine.policy != "float32"
+    drift = _measure_drift(folder, job, weights.tolist(), probes, machine) if may_drift else None
+    novelty = fit_novelty(
+        signatures, dataset.groups[references], by_class, confidences, dataset.background_index, drift
+    )
+    saving.save_model(folder, settings, dataset, final.train + final.validation, accuracies, novelty, sequence)
 
 
 def _measure_drift(folder: Path, job: Job, weights: list[float], probes: Sequence[Clip], machine: Machine) -> Drift:

@@ -1,11 +1,11 @@
 """What training wants of the pass. `prepare` asks for the same, so that training finds it all in the store."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 
+import numpy as np
+
 from harrec.core.cache import Cache
-from harrec.core.files import digest
 from harrec.core.runtime import this_machine
 from harrec.core.settings import Settings
 from harrec.data.clips import Clip, Dataset, Protocol
@@ -13,7 +13,6 @@ from harrec.extraction.clips import ClipFeatures, Wanted, extract_in_order, requ
 from harrec.extraction.extractor import Extractor
 from harrec.perception.framing import Framing
 from harrec.streams.catalog import start_streams
-from harrec.streams.loaded import LoadedStream
 from harrec.streams.sources import FlowAndMasks
 from harrec.training.folds import final_fold
 from harrec.training.task import Job, references
@@ -23,34 +22,27 @@ ENOUGH_EXAMPLES = 16  # Of a class. Past this, mirror images teach a frozen head
 PROBES = 2  # The clips on which the precision of training is compared with float32.
 
 
-def start_extractors(settings: Settings) -> list[Extractor]:
-    return [_extractor(loaded, settings) for loaded in start_streams(settings, this_machine(settings.precision))]
-
-
-def _extractor(loaded: LoadedStream, settings: Settings) -> Extractor:
-    stream = loaded.stream
-    if stream.tuned:
-        return Extractor(loaded, views=0, keeps_steps=True)
-    may_mirror = stream.mirror_use != "none" and settings.flip is not False
-    return Extractor(loaded, views=2 if may_mirror else 1, keeps_steps=stream.source.is_costly)
+def start_extractors(settings: Settings, dataset: Dataset) -> list[Extractor]:
+    streams = start_streams(settings, this_machine(settings.precision))
+    # Mirror images that would only be further examples are spared if the classes are large. It takes another stream,
+    # which looks at both views anyway, to judge whether left and right matter.
+    counts = np.unique([clip.label for clip in dataset.clips if clip.split not in ("val", "test")], return_counts=True)
+    has_judge = any(loaded.stream.mirror_use == "both_views" for loaded in streams)
+    spares_examples = settings.flip is None and has_judge and np.median(counts[1]) >= ENOUGH_EXAMPLES
+    extractors = []
+    for loaded in streams:
+        stream = loaded.stream
+        mirrors = {"none": False, "examples": not spares_examples, "both_views": True}[stream.mirror_use]
+        views = 2 if mirrors and settings.flip is not False else 1
+        keeps_steps = stream.tuned or (stream.source.is_costly and not dataset.is_timelines)
+        extractors.append(Extractor(loaded, 0 if stream.tuned else views, keeps_steps))
+    return extractors
 
 
 def wanted_by_run(settings: Settings, extractors: Sequence[Extractor], dataset: Dataset, protocol: Protocol) -> Wanted:
     probes = {clip.digest for clip in probe_clips(dataset, protocol)}
-    fingerprints, unmirrored = needs_fingerprints(dataset.clips), _unmirrored(settings, extractors, dataset)
-    return Wanted(extractors, Framing.of(settings), fingerprints, pictured(extractors), probes, unmirrored)
-
-
-def _unmirrored(settings: Settings, extractors: Sequence[Extractor], dataset: Dataset) -> set[str]:
-    """Mirror images only top up small classes, provided that another stream can judge whether they are safe."""
-    if settings.flip or not any(each.loaded.stream.mirror_use == "both_views" for each in extractors):
-        return set()
-    by_class = defaultdict(list)
-    for clip in sorted(dataset.clips, key=lambda clip: digest(clip.digest)):
-        if clip.split not in ("val", "test"):
-            by_class[clip.label].append(clip.digest)
-    mirrored = {each for digests in by_class.values() for each in digests[: max(0, ENOUGH_EXAMPLES - len(digests))]}
-    return {clip.digest for clip in dataset.clips} - mirrored
+    fingerprints = needs_fingerprints(dataset.clips)
+    return Wanted(extractors, Framing.of(settings), fingerprints, pictured(extractors), probes)
 
 
 def pictured(extractors: Sequence[Extractor]) -> Extractor:
@@ -75,6 +67,5 @@ def jobs_from(
 
 def start_jobs(settings: Settings, extractors: Sequence[Extractor], dataset: Dataset, cache: Cache) -> list[Job]:
     """Runs the pass over a checked data set."""
-    wanted = Wanted(extractors, unmirrored=_unmirrored(settings, extractors, dataset))
-    features = list(require_all(extract_in_order(dataset.clips, wanted, cache)))
+    features = list(require_all(extract_in_order(dataset.clips, Wanted(extractors), cache)))
     return jobs_from(settings, extractors, dataset, features, cache)

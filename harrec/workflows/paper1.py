@@ -36,7 +36,9 @@ def reproduce(settings: Settings, inspection: Inspection, grid: Options) -> None
         return
     join_hosts(settings.trusted_network)
     cache = Cache(settings)
-    extractors = start_extractors(settings.replace(alpha=settings.enhancement))  # So that there are masks to draw.
+    extractors = start_extractors(
+        settings.replace(alpha=settings.enhancement), dataset
+    )  # So that there are masks to draw.
     # Any subset of the splits may be run into one folder.
     with claim(settings.replace(splits=()), dataset, weight_marks(settings, dataset, extractors)) as folder:
         tables, work = folder / TABLES, folder / WORK
@@ -47,7 +49,7 @@ def reproduce(settings: Settings, inspection: Inspection, grid: Options) -> None
         for place, cell in cells.items():
             folds = Work(work / place, RUN_FILES)
             if not from_chief(all(folds.of(fold).is_finished for fold in protocol.folds))[0]:
-                (job,) = start_jobs(cell, start_extractors(cell), dataset, cache)
+                (job,) = start_jobs(cell, start_extractors(cell, dataset), dataset, cache)
                 fit_folds(job, protocol.folds, folds, mirroring_rule([job]))
             if is_chief() and cell.streams == ("flow",):
                 with RUN_FILES.folder(tables) as drafts:

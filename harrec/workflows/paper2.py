@@ -39,7 +39,7 @@ def reproduce(settings: Settings, inspection: Inspection, grid: Options) -> None
         return
     join_hosts(settings.trusted_network)
     dataset, ablating = inspection.dataset, settings.replace(ablation=True)
-    extractors = start_extractors(ablating)
+    extractors = start_extractors(ablating, dataset)
     with claim(ablating.replace(splits=()), dataset, weight_marks(settings, dataset, extractors)) as folder:
         (job,), tables = start_jobs(ablating, extractors, dataset, Cache(settings)), []
         mirrors, work = mirroring_rule([job]), Work(folder / WORK / "paper2", RUN_FILES)

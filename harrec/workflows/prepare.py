@@ -12,9 +12,8 @@ from typing import TYPE_CHECKING
 from harrec.core import runtime
 from harrec.core.cache import Cache
 from harrec.core.errors import HarrecError
-from harrec.core.progress import track
 from harrec.core.settings import Settings
-from harrec.data.check import conclude, take_survey
+from harrec.data.check import Inspection, conclude, take_survey
 from harrec.data.clips import Clip
 from harrec.runs.record import lasting, require_model
 from harrec.streams.catalog import fetch_weights
@@ -48,9 +47,16 @@ class RecordingShare:
 
     path: Path
     parts: Sequence[range]
+    for_training: bool  # Otherwise it is for a saved run's timeline.
 
     def prepare(self, flags: str) -> None:
-        deque(track(_recording_pass(self.path, flags).blocks(self.parts), self.path.name, transient=True), maxlen=0)
+        one_pass = _recording_pass(self.path, flags, self.for_training)
+        from harrec.extraction.features import with_progress
+
+        deque(with_progress(one_pass.blocks(self.parts), one_pass.span(self.parts), one_pass.name), maxlen=0)
+
+
+Share = ClipsShare | RecordingShare
 
 
 def prepare(settings: Settings, videos: Sequence[str], beam_args: Sequence[str] | None) -> None:
@@ -59,11 +65,8 @@ def prepare(settings: Settings, videos: Sequence[str], beam_args: Sequence[str] 
     With `beam_args` it runs on Beam, whose workers must see all files and the cache at the paths that they have here.
     """
     flags = json.dumps(lasting(settings.replace(cache_dir=settings.cache)))
-    shares: Sequence[ClipsShare | RecordingShare]
-    if videos:
-        shares = _recording_shares(settings, find_videos(videos), flags, divided=beam_args is not None)
-    else:
-        shares = _clips_shares(settings, flags, divided=beam_args is not None)
+    divided = beam_args is not None
+    shares = _video_shares(settings, videos, flags, divided) if videos else _training_shares(settings, flags, divided)
     try:
         if beam_args is None:
             for share in shares:
@@ -71,30 +74,43 @@ def prepare(settings: Settings, videos: Sequence[str], beam_args: Sequence[str] 
         else:
             _run_on_beam(shares, flags, beam_args)
     finally:
-        _wanted.cache_clear()
-        _recognizer.cache_clear()
+        for loaded in (_first_look, _wanted, _recognizer):
+            loaded.cache_clear()
 
 
-def _clips_shares(settings: Settings, flags: str, divided: bool) -> list[ClipsShare]:
-    clips = [dataclasses.replace(clip, path=clip.path.absolute()) for clip in check(settings).dataset.clips]
+def _training_shares(settings: Settings, flags: str, divided: bool) -> Sequence[Share]:
+    dataset = check(settings).dataset
     fetch_weights(settings)
     _wanted(flags)  # Weights that do not fit are reported here, and not by every worker.
+    if dataset.is_timelines:
+        shares = []
+        for path in dict.fromkeys(clip.path for clip in dataset.clips):
+            one_pass, (_, starts, ends) = _recording_pass(path, flags, True), dataset.spans_in(path)
+            runs = one_pass.parts_around(list(zip(starts - one_pass.origin, ends - one_pass.origin, strict=True)))
+            shares += _recording_shares(path, runs, True, divided)
+        return shares
+    clips = [dataclasses.replace(clip, path=clip.path.absolute()) for clip in dataset.clips]
     size = max(1, min(BUNDLE, len(clips) // 8)) if divided else len(clips)
     return [ClipsShare(clips[start : start + size]) for start in range(0, len(clips), size)]
 
 
-def _recording_shares(settings: Settings, paths: Sequence[Path], flags: str, divided: bool) -> list[RecordingShare]:
+def _video_shares(settings: Settings, videos: Sequence[str], flags: str, divided: bool) -> Sequence[Share]:
     if not settings.run_dir:
         raise HarrecError("Videos are prepared for a trained run's timelines. Name its folder with --run_dir.")
     require_model(Path(settings.run_dir))
     shares = []
-    for path in paths:
-        parts = _recording_pass(path, flags).parts
-        shares += [RecordingShare(path.absolute(), own) for own in ([[part] for part in parts] if divided else [parts])]
+    for path in find_videos(videos):
+        shares += _recording_shares(path, [_recording_pass(path, flags, False).parts], False, divided)
     return shares
 
 
-def _run_on_beam(shares: Sequence[ClipsShare | RecordingShare], flags: str, arguments: Sequence[str]) -> None:
+def _recording_shares(path: Path, runs: list[list[range]], for_training: bool, divided: bool) -> list[RecordingShare]:
+    if divided:
+        runs = [[part] for run in runs for part in run]
+    return [RecordingShare(path.absolute(), run, for_training) for run in runs]
+
+
+def _run_on_beam(shares: Sequence[Share], flags: str, arguments: Sequence[str]) -> None:
     try:
         import apache_beam as beam
     except ImportError as error:
@@ -103,15 +119,22 @@ def _run_on_beam(shares: Sequence[ClipsShare | RecordingShare], flags: str, argu
         _ = pipeline | beam.Create(shares) | beam.Map(_prepare_share, flags)
 
 
-def _prepare_share(share: ClipsShare | RecordingShare, flags: str) -> None:
+def _prepare_share(share: Share, flags: str) -> None:
     share.prepare(flags)
 
 
-def _recording_pass(path: Path, flags: str) -> "RecordingPass":
-    recognizer = _recognizer(flags)
+def _recording_pass(path: Path, flags: str, for_training: bool) -> "RecordingPass":
+    runtime.start()
     from harrec.extraction.footage import Footage
+    from harrec.workflows.sequences import start_pass
 
-    return recognizer.recording_pass(Footage.of(path, recognizer.cache))
+    settings = _settings(flags)
+    cache = Cache(settings)
+    if for_training:
+        return start_pass(settings, _wanted(flags).extractors, _first_look(flags).dataset, cache)(
+            Footage.of(path, cache)
+        )
+    return _recognizer(flags).recording_pass(Footage.of(path, cache))
 
 
 def _settings(flags: str) -> Settings:
@@ -120,15 +143,22 @@ def _settings(flags: str) -> Settings:
 
 
 @functools.cache
+def _first_look(flags: str) -> Inspection:
+    """The data set as training sees it before its pass."""
+    settings = _settings(flags)
+    return conclude(take_survey(settings, Cache(settings)), settings)
+
+
+@functools.cache
 def _wanted(flags: str) -> "Wanted":
-    """A worker loads the weights once, and looks at the data set as training first does."""
+    """A worker loads the weights once."""
     runtime.start()
     from harrec.workflows.extract import start_extractors, wanted_by_run
 
-    settings = _settings(flags)
-    inspection = conclude(take_survey(settings, Cache(settings)), settings)
+    settings, inspection = _settings(flags), _first_look(flags)
     assert inspection.protocol
-    return wanted_by_run(settings, start_extractors(settings), inspection.dataset, inspection.protocol)
+    extractors = start_extractors(settings, inspection.dataset)
+    return wanted_by_run(settings, extractors, inspection.dataset, inspection.protocol)
 
 
 @functools.cache

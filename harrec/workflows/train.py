@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from harrec.core.cache import Cache
 from harrec.core.errors import VideoError
@@ -18,11 +19,12 @@ from harrec.core.progress import say
 from harrec.core.runtime import this_machine
 from harrec.core.settings import Settings
 from harrec.data.check import Inspection, Survey, conclude
-from harrec.data.clips import Fold, Protocol
+from harrec.data.clips import Dataset, Fold, Protocol
 from harrec.extraction.clips import ClipFeatures, Wanted, extract_in_order, stored_pictures
+from harrec.extraction.extractor import Extractor
 from harrec.inference.recognizer import Recognizer, load_recognizer
 from harrec.reporting import overview, seen
-from harrec.reporting.page import write_report
+from harrec.reporting.page import Draw, PicturesOf, write_report
 from harrec.runs import folder as run_folder
 from harrec.runs import saving
 from harrec.runs.record import METRICS, PREDICTIONS, REPORT, RUN_FILES, WORK, has_model, read_metrics, stream_path
@@ -38,6 +40,7 @@ from harrec.workflows.claiming import claim, weight_marks
 from harrec.workflows.deciding import save_decision
 from harrec.workflows.export import export_into_run
 from harrec.workflows.extract import jobs_from, pictured, probe_clips, start_extractors, wanted_by_run
+from harrec.workflows.sequences import Stretches, fit_sequences, read_recordings
 
 
 @dataclass(frozen=True)
@@ -53,29 +56,33 @@ class Run:
         return load_recognizer(self.run_dir, this_machine(precision), self.cache)
 
 
+@dataclass(frozen=True)
+class _Read:
+    """What the one pass gives. It also finds damage and copies, so only now are the clips and their split certain."""
+
+    dataset: Dataset
+    protocol: Protocol
+    features: list[ClipFeatures]  # One a clip.
+    stretches: Stretches  # Empty unless the run learns from recordings.
+    seconds: float
+
+
 def train(settings: Settings, survey: Survey, first_look: Inspection, cache: Cache) -> Run:
     """`first_look` is what the survey shows before any clip is decoded. It has no problems."""
-    assert first_look.protocol
     join_hosts(settings.trusted_network)
-    extractors = start_extractors(settings)
+    extractors = start_extractors(settings, first_look.dataset)
     marks = weight_marks(settings, first_look.dataset, extractors)
     if is_chief():
         run_folder.require_claimable(settings, first_look.dataset, marks)
-    if from_chief(is_chief() and run_folder.is_done_already(settings))[0]:
-        wanted = Wanted([], fingerprints=needs_fingerprints(survey.clips))
-    else:
-        wanted = wanted_by_run(settings, extractors, first_look.dataset, first_look.protocol)
-    began = time.perf_counter()
-    inspection, features = _read_clips(settings, survey, first_look, wanted, cache)
-    seconds = time.perf_counter() - began
-    assert inspection.protocol
+    read = _read(settings, survey, first_look, extractors, cache)
     extractors = [each.unloaded() for each in extractors]  # The pass's graphs hold several copies of the weights.
-    del wanted
     gc.collect()
-    with claim(settings, inspection.dataset, marks) as folder:
+    with claim(settings, read.dataset, marks) as folder:
         if not from_chief(run_folder.is_finished(folder))[0]:
-            jobs = jobs_from(settings, extractors, inspection.dataset, features, cache)
-            _fit_and_report(folder, jobs, inspection.protocol, np.array([clip.activity for clip in features]), seconds)
+            # Discriminants are many and small. The threads of NumPy, SciPy and TensorFlow would wait for each other.
+            with threadpool_limits(1 if settings.is_frozen_i3d else None, "blas"):
+                _fit_and_report(folder, jobs_from(settings, extractors, read.dataset, read.features, cache), read)
+        del read
         if is_chief() and settings.export:
             say("Exporting the SavedModel")
             export_into_run(folder, settings.xla, cache)
@@ -83,25 +90,33 @@ def train(settings: Settings, survey: Survey, first_look: Inspection, cache: Cac
     return Run(Path(settings.run_dir), metrics, cache)
 
 
-def _read_clips(
-    settings: Settings, survey: Survey, first_look: Inspection, wanted: Wanted, cache: Cache
-) -> tuple[Inspection, list[ClipFeatures]]:
-    """The one pass. It also finds damage and copies, so only now are the clips and their split certain."""
-    found = extract_in_order(survey.clips, wanted, cache)
+def _read(
+    settings: Settings, survey: Survey, first_look: Inspection, extractors: Sequence[Extractor], cache: Cache
+) -> _Read:
+    assert first_look.protocol
+    began, clips = time.perf_counter(), survey.clips
+    stretches: Stretches = ()
+    if first_look.dataset.is_timelines:
+        found, stretches = read_recordings(settings, clips, first_look.dataset, extractors, cache)
+    elif from_chief(is_chief() and run_folder.is_done_already(settings))[0]:
+        found = extract_in_order(clips, Wanted([], fingerprints=needs_fingerprints(clips)), cache)
+    else:
+        found = extract_in_order(
+            clips, wanted_by_run(settings, extractors, first_look.dataset, first_look.protocol), cache
+        )
     prints = [each if isinstance(each, VideoError) else each.fingerprint for each in found]
     inspection = conclude(survey.with_fingerprints(prints), settings)
     overview.show_notes([note for note in inspection.notes if note not in first_look.notes])
     inspection.require()
-    by_name = {
-        clip.name: each for clip, each in zip(survey.clips, found, strict=True) if isinstance(each, ClipFeatures)
-    }
-    return inspection, [by_name[clip.name] for clip in inspection.dataset.clips]
+    assert inspection.protocol
+    by_name = {clip.name: each for clip, each in zip(clips, found, strict=True) if isinstance(each, ClipFeatures)}
+    dataset = dataclasses.replace(inspection.dataset, clip_seconds=first_look.dataset.clip_seconds)
+    features = [by_name[clip.name] for clip in dataset.clips]
+    return _Read(dataset, inspection.protocol, features, stretches, time.perf_counter() - began)
 
 
-def _fit_and_report(
-    folder: Path, jobs: Sequence[Job], protocol: Protocol, activities: np.ndarray, pass_seconds: float
-) -> None:
-    settings, dataset, cache = jobs[0].settings, jobs[0].dataset, jobs[0].cache
+def _fit_and_report(folder: Path, jobs: Sequence[Job], read: _Read) -> None:
+    settings, dataset, protocol = jobs[0].settings, read.dataset, read.protocol
     final, mirrors = final_fold(dataset, protocol), mirroring_rule(jobs)
     outcomes, seconds = {}, {}
     for job in jobs:
@@ -111,24 +126,38 @@ def _fit_and_report(
         seconds[name] = round(time.perf_counter() - began, 1)
     if not is_chief():
         return
+    sequence, comparison = (
+        fit_sequences(jobs, read.stretches, protocol, final, mirrors) if read.stretches else (None, None)
+    )
     if not has_model(folder):
-        save_decision(folder, jobs[0], outcomes, final, activities, probe_clips(dataset, protocol))
+        activities = np.array([clip.activity for clip in read.features])
+        save_decision(
+            folder, jobs[0], outcomes, final, activities, [] if sequence else probe_clips(dataset, protocol), sequence
+        )
     scores = results.pool(dataset, protocol, outcomes, settings)
-    metrics = results.describe(scores, settings.fusion) | {"saved": _describe_saved(folder, final)}
+    metrics: dict[str, Any] = {"timeline": comparison.to_json()} if comparison else {}
+    metrics |= results.describe(scores, settings.fusion) | {"saved": _describe_saved(folder, final)}
     metrics["mirroring"] = results.describe_mirroring(outcomes, final, settings.flip)
     for job in jobs:
         name = job.stream.name
         metrics["streams"][name] |= _describe_stream(job, protocol, outcomes[name], final) | {"seconds": seconds[name]}
-    metrics |= {"pass_seconds": round(pass_seconds, 1), "computed": dict(cache.computed)}
-    shown, enhancement = pictured([job.extractor for job in jobs]), None
-    if (alpha := seen.alpha_of(shown.loaded.stream)) is not None:
-        enhancement = functools.partial(seen.enhancement_figure, shown, dataset.clips[0], [alpha], cache)
+    metrics |= {"pass_seconds": round(read.seconds, 1), "computed": dict(jobs[0].cache.computed)}
     with RUN_FILES.folder(folder) as drafts:
         results.write_predictions(drafts / PREDICTIONS, scores, settings.fusion)
         write_json(drafts / METRICS, metrics)
-        write_report(
-            drafts / REPORT, settings, metrics, scores, lambda clip: stored_pictures(clip, shown, cache)[1], enhancement
-        )
+        if comparison:
+            write_report(drafts / REPORT, settings, metrics, scores, None, None, comparison.ethograms)
+        else:
+            write_report(drafts / REPORT, settings, metrics, scores, *_illustrators(jobs), ())
+
+
+def _illustrators(jobs: Sequence[Job]) -> tuple[PicturesOf, Draw | None]:
+    """They draw from what the pass stored of each clip."""
+    shown, cache = pictured([job.extractor for job in jobs]), jobs[0].cache
+    enhancement = None
+    if (alpha := seen.alpha_of(shown.loaded.stream)) is not None:
+        enhancement = functools.partial(seen.enhancement_figure, shown, jobs[0].dataset.clips[0], [alpha], cache)
+    return lambda clip: stored_pictures(clip, shown, cache)[1], enhancement
 
 
 def _save_stream(folder: Path, fit: Fit) -> None:
@@ -149,7 +178,7 @@ def _describe_saved(folder: Path, final: Fold) -> dict[str, Any]:
 def _describe_stream(job: Job, protocol: Protocol, fits: Mapping[Fold, Outcome], final: Fold) -> dict[str, Any]:
     """The saved fit's choices, and the tests of all folds."""
     values = dataclasses.replace(fits[final].details, classifiers=None, ablation=None).to_json()
-    if job.stream.source.masks:
+    if job.stream.source.masks and not job.dataset.is_timelines:
         values["empty_masks"] = sum(clip.empty_masks for clip in job.features) / sum(
             clip.steps for clip in job.features
         )

@@ -64,7 +64,7 @@ def test_recordings_that_are_kept_whole_are_called_so(look):
 
 
 def test_rows_over_one_recording_decode_nothing(look, fetched, tmp_path):
-    assert len(look(many_rows("0.mp4")).dataset.clips) == 100
+    assert len(look(many_rows("0.mp4"), split=False).dataset.clips) == 100
     assert not fetched
     assert len(list((tmp_path / "cache").rglob("*.zst"))) == 2
 
@@ -87,7 +87,7 @@ def test_damage_costs_only_the_clips_that_hold_it(look, monkeypatch):
             yield from decode(recording, [number])
 
     monkeypatch.setattr(Recording, "decode", damaged)
-    found = look([*(f"0.mp4,a,{i},{i + 1}" for i in range(4)), "1.mp4,a,,"], split=False)
+    found = look([*(f"0.mp4,a,{i},{i + 1}" for i in range(4)), "1.mp4,a,,"])
     assert found.dataset.skipped == (("0.mp4#1-2", "it is damaged."),)
 
 

@@ -38,7 +38,7 @@ def test_the_discriminant_is_the_textbook_one(each, width):
     features = np.random.default_rng(each).random((len(labels), width), np.float32) + labels[:, None] / 4
     features = features.astype(np.float32)
     layer = fit_discriminant(features, labels, 3, True)
-    points = linear.direction(layer, features).numpy().astype(float)
+    points = linear.direction(layer, linear.root(features)).numpy().astype(float)
     centres = np.stack([points[labels == label].mean(0) for label in range(3)])
     scatter = (points - centres[labels]).T @ (points - centres[labels]) + SHRINKAGE * np.eye(width)
     gaps = points[:, None] - centres

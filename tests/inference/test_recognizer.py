@@ -235,7 +235,7 @@ def test_timeline(command, recognizer, long_video, tmp_path):
 def test_each_frame_is_decoded_and_embedded_once_whatever_the_hop(recognizer, tmp_path, decoded):
     path, computed = write(tmp_path / "a.mp4", making.panning(4)), recognizer.cache.computed
     before = computed["features"]
-    coarse = harrec.find_actions(recognizer, path)
+    coarse = harrec.find_actions(recognizer, path, hop=0.5)
     assert len(decoded) <= 100 + OPENING
     assert computed["features"] - before == 4 * 3  # Four blocks, for three streams.
     decoded.clear()
@@ -271,7 +271,7 @@ def test_live_drops_what_a_slow_model_cannot_keep_up_with(recognizer, monkeypatc
             yield i / 25, av.VideoFrame.from_ndarray(np.full((16, 16, 3), [255, 0, 0], np.uint8), format="rgb24")
 
     class Slow:
-        window, sizes = 1.0, []
+        window, sequence, sizes = 1.0, None, []
 
         def predict(self, video):
             if not isinstance(video, np.ndarray):

@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 
 import harrec
+from benchmarks.joining import join_by_group
 from harrec.core import tensorfile
+from harrec.core.settings import Settings
+from harrec.data import layouts
 from harrec.networks import i3d_weights
 from harrec.video.reader import FileVideo
 from tests.making import TINY, served_without_harrec
@@ -57,3 +60,18 @@ def test_bfloat16_trains(clips, tmp_path):
     flags = TINY | {"streams": "rgb,resnet", "finetune": "all", "epochs": 1, "learning_rate": 1e-4, "export": False}
     run = harrec.train(data_dir=clips, run_dir=tmp_path, precision="bfloat16", **flags)
     assert all(0 < stream["history"][0]["loss"] < 2 for stream in run.metrics["streams"].values())
+
+
+def test_recordings_with_default_settings(assets, weights, tmp_path):
+    """Three people's actions, each person's joined by dissolves."""
+    clips = layouts.read_weizmann(assets / "datasets/weizmann", Settings()).clips
+    chosen = [c for c in clips if c.group in ("daria", "denis", "eli") and c.label in ("bend", "jack", "walk", "wave2")]
+    table = join_by_group(chosen, tmp_path, 25, (180, 144), seed=0)
+    run = harrec.train(dataset=table, run_dir=tmp_path / "run", export=False, **weights)
+    assert run.metrics["timeline"]["frame_accuracy"] > 0.85
+    assert run.load().predict(assets / "datasets/weizmann/jack/ido_jack.avi").label == "jack"
+
+
+def test_the_rendered_recordings(tmp_path):
+    metrics = harrec.train(dataset="demo_recordings", run_dir=tmp_path, export=False).metrics
+    assert metrics["timeline"]["segment_f1"]["0.5"] >= 0.9

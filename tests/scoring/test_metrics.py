@@ -7,8 +7,8 @@ from scipy import special, stats
 from benchmarks.intervals import simulate
 from harrec.heads.calibration import calibrate
 from harrec.heads.fusion import fuse, fusion_weights
-from harrec.inference.recognizer import Prediction
-from harrec.inference.timeline import join
+from harrec.inference.labelling import Labelling
+from harrec.inference.timeline import segments_of
 from harrec.scoring import metrics
 
 
@@ -107,11 +107,11 @@ def test_calibration_recovers_a_known_sharpness():
 
 @given(st.lists(st.sampled_from(["a", "b", None]), min_size=1, max_size=30))
 def test_segments_cover_the_video_without_repeats(answers):
-    windows = [
-        (i, i + 2, Prediction(a or "a", 1, {"a": a != "b", "b": a == "b"}, a is None, {}))
-        for i, a in enumerate(answers)
-    ]
-    segments = join(windows, ["a", "b"])
-    assert [0, *(s.end for s in segments)] == [*(s.start for s in segments), len(answers) + 1]
+    present = np.array([[answer == "a", answer == "b"] for answer in answers])
+    reasons, doubts = np.full(len(answers), "why", object), np.ones(len(answers))
+    segments = segments_of(
+        Labelling(np.arange(len(answers) + 1.0), present * 0.9, present, reasons, doubts), "ab", None, 0
+    )
+    assert [0, *(s.end for s in segments)] == [*(s.start for s in segments), len(answers)]
     assert all(segments[i].label != segments[i + 1].label for i in range(len(segments) - 1))
     assert all(0 <= s.confidence <= 1 + 1e-9 for s in segments)

@@ -65,7 +65,8 @@ def test_a_killed_run_resumes_to_the_same_weights(clips, tmp_path):
 def test_batches_are_seeded_padded_weighted_and_read_from_the_cache(clips, monkeypatch):
     settings = Settings.create(**TUNING | {"batch_size": 4, "accumulate": 1}, data_dir=clips)
     examples = [Example(clip) for clip in (0, 1, 2, 3, 4)]
-    (job,) = start_jobs(settings, start_extractors(settings), inspect(settings).dataset, Cache(settings))
+    dataset = inspect(settings).dataset
+    (job,) = start_jobs(settings, start_extractors(settings, dataset), dataset, Cache(settings))
     monkeypatch.setattr("harrec.video.decoding.checked", lambda *_: pytest.fail("A video was decoded again."))
     batches = Batches(job, examples, 1, 3, True)
     first = list(batches.epoch(0))

@@ -43,12 +43,15 @@ class Span:
     subject: str
 
 
-def write_eaf(path: Path, video: Path, annotations: Sequence[Annotation]) -> None:
-    """Writes an ELAN file. Each subject has a tier, and more of them where annotations overlap, as ELAN demands."""
+def write_eaf(path: Path, video: Path, annotations: Sequence[Annotation], folder: Path | None = None) -> None:
+    """Writes an ELAN file. Each subject has a tier, and more of them where annotations overlap, as ELAN demands.
+
+    `folder` is where the file will lie, if it is to be moved.
+    """
     now = datetime.datetime.now().astimezone().isoformat(timespec="seconds")
     root = Element("ANNOTATION_DOCUMENT", EAF_SCHEMA, AUTHOR="harrec", DATE=now, FORMAT="2.8", VERSION="2.8")
     header = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
-    SubElement(header, "MEDIA_DESCRIPTOR", _media(absolute(video), absolute(path).parent))
+    SubElement(header, "MEDIA_DESCRIPTOR", _media(absolute(video), absolute(folder or path.parent)))
     spans = _spans(annotations, None)
     SubElement(header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(len(spans))
     order, by_subject = SubElement(root, "TIME_ORDER"), defaultdict(list)

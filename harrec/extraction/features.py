@@ -1,0 +1,100 @@
+"""A recording's features, asked for by time. Times are seconds from the video's first frame."""
+
+import functools
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import tensorflow as tf
+
+from harrec.core.progress import track
+from harrec.data.timelines import LONGEST_WINDOW
+from harrec.extraction.clips import ClipFeatures, StreamFeatures
+from harrec.extraction.extractor import Extractor
+from harrec.extraction.recordings import Block, RecordingPass
+from harrec.extraction.spool import Spool, spooled
+from harrec.perception import activity
+from harrec.streams.backbones import Backbone
+
+Span = tuple[float, float]
+# Hours of footage have tens of thousands of windows, and one call of a graph is quicker than a dozen eager ones.
+_traced_level = tf.function(activity.level, [tf.TensorSpec([None, None, None])], autograph=False)
+
+
+@functools.cache
+def _traced_pool(backbone: Backbone) -> Callable[[np.ndarray, np.ndarray], tf.Tensor]:
+    return tf.function(backbone.pool, [tf.TensorSpec([None, None, None]), tf.TensorSpec([None])], autograph=False)
+
+
+@dataclass(frozen=True)
+class RecordingFeatures:
+    """Those of a whole recording, or of an unbroken stretch of it."""
+
+    extractors: Sequence[Extractor]
+    grids: Spool
+    rows: Mapping[str, Spool]
+    start: float
+    end: float
+
+    def of_window(self, start: float, end: float, peaked: bool = False) -> ClipFeatures:
+        """Pools the rows that lie in the window, so no network runs. If `peaked`, those near its middle count most."""
+        streams = {}
+        for extractor in self.extractors:
+            spool, backbone = self.rows[extractor.name], extractor.loaded.stream.backbone
+            places = spool.within(start, end)
+            rows = spool.read(places.start, places.stop).swapaxes(0, 1)
+            weights = 1 - np.abs(2 * (spool.times[places.start : places.stop] - start) / (end - start) - 1)
+            weights = np.maximum(weights, 0.01) if peaked else np.ones_like(weights)
+            pooled = _traced_pool(backbone)(rows, weights.astype(np.float32))
+            streams[extractor.name] = StreamFeatures(pooled.numpy())
+        return ClipFeatures(streams, self.activity(start, end))
+
+    def activity(self, start: float, end: float) -> float:
+        """As a clip's is measured: the highest of its even windows'."""
+        frames, windows = self.grids.within(start, end), math.ceil((end - start) / LONGEST_WINDOW)
+        levels = []
+        for run in np.array_split(frames, min(max(windows, 1), len(frames))):
+            chosen = ((np.arange(activity.FRAMES) + 0.5) * len(run) / activity.FRAMES).astype(int)
+            levels.append(float(_traced_level(self.grids.read(run[0], run[-1] + 1)[chosen])))
+        return max(levels)
+
+    def grids_at(self, times: np.ndarray) -> np.ndarray:
+        """The grid that comes next at each time, `[*times.shape, h, w]`. The times should lie close together."""
+        places = np.minimum(np.searchsorted(self.grids.times, times), len(self.grids.times) - 1)
+        return self.grids.read(places.min(), places.max() + 1)[places - places.min()]
+
+    def slide(self, seconds: float, hop: float, within: Span | None = None) -> list[Span]:
+        """Windows of `seconds`, every `hop` seconds, from the start to the very end."""
+        start, end = within or (self.start, self.end)
+        frame = (self.end - self.start) / len(self.grids.times)
+        seconds, step = max(seconds, frame), max(hop, frame)
+        latest = max(end - seconds, start)
+        starts = [*np.arange(start, latest - frame / 2, step).tolist(), latest]
+        return [(first, min(first + seconds, end)) for first in starts]
+
+
+@contextmanager
+def features_of(blocks: Iterable[Block], extractors: Sequence[Extractor], span: Span) -> Iterator[RecordingFeatures]:
+    """Takes in blocks that cover `span`. The result can be used inside the `with` block."""
+    with spooled(blocks) as (grids, rows):
+        yield RecordingFeatures(extractors, grids, rows, *span)
+
+
+def with_progress(blocks: Iterable[Block], span: Span, name: str) -> Iterator[Block]:
+    seconds, done = track(range(int(span[0]), int(span[1])), f"{name}, seconds", transient=True), -1
+    for block in blocks:
+        yield block
+        while done < int(block.times[-1]):
+            done = next(seconds, int(block.times[-1]))
+    for _ in seconds:
+        pass
+
+
+@contextmanager
+def recording_features(one_pass: RecordingPass, parts: Sequence[range] | None = None) -> Iterator[RecordingFeatures]:
+    """Runs the pass over all parts, or over some that follow one another, or reads what it stored."""
+    span = one_pass.span(one_pass.parts if parts is None else parts)
+    with features_of(with_progress(one_pass.blocks(parts), span, one_pass.name), one_pass.extractors, span) as features:
+        yield features
