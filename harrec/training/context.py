@@ -6,9 +6,9 @@ from scipy import optimize, special
 from harrec.core.tensorfile import Arrays
 
 # A class's own scores count through weights that all classes share, which few examples suffice to fit. Weights from
-# one class to another are held back: more where the classes compete anyway, and less where each has its own track.
+# one class to another are held back: strongly where the classes compete anyway, and less where each has its own track.
 SHARED_PENALTY, BIAS_PENALTY = 5.0, 0.5
-CROSS_PENALTY = {"one track": 30.0, "separate tracks": 5.0}
+CROSS_PENALTY = {"one track": 1000.0, "separate tracks": 5.0}
 ITERATIONS = 60
 
 

@@ -11,6 +11,7 @@ from harrec.heads.novelty import Novelty
 DISTANT, DOUBTFUL = 0.98, 0.02  # The quantiles of held-out clips' distances and confidences that are the thresholds.
 MARGIN = 1.25  # On that distance, since the groups at hand understate how far the next one will lie.
 FEW_CLIPS = 5  # The fewer the clips, the more they understate it: with this many, the margin is 2.
+FEW_GROUPS = 1  # Likewise for groups: with two, the margin is 1.5.
 QUIET = 0.6  # Of the activity of a class's quietest training clip, once there are many.
 TRUSTED_CLIPS = 40  # With this many validation clips, the least confidence lies halfway between theirs and chance.
 
@@ -38,9 +39,9 @@ def fit_novelty(
     """
     scale = feature_scales(signatures) / np.sqrt(signatures.shape[1])
     references = signatures * scale
+    margin = max(MARGIN, 1 + FEW_CLIPS / len(references), 1 + FEW_GROUPS / max(len(set(groups)), 2))
     groups = groups if len(set(groups)) > 1 else np.arange(len(groups))
     distances = np.where(groups[:, None] == groups, np.inf, euclidean_distances(references)).min(1)
-    margin = max(MARGIN, 1 + FEW_CLIPS / len(references))
     farthest = margin * np.quantile(distances, DISTANT, method="higher")
     chance, trust = 1 / len(activities), len(confidences) / (len(confidences) + TRUSTED_CLIPS)
     least_confidence = chance + trust * (np.quantile(confidences, DOUBTFUL, method="lower") - chance)
@@ -51,7 +52,7 @@ def fit_novelty(
         "scale": scale,
         "references": references,
         "farthest": farthest,
-        "least_activity": [QUIET * min(each, default=0) * len(each) / (len(each) + 1) for each in activities],
+        "least_activity": [QUIET * min(each, default=0) * len(each) / (len(each) + 2) for each in activities],
         "least_confidence": least_confidence,
     }
     floats = {name: np.asarray(array, np.float32) for name, array in arrays.items()}

@@ -36,7 +36,9 @@ def test_three_real_streams_agree_by_every_route(data, weights, assets, tmp_path
     clips = [(np.stack(list(v.frames(range(len(v.times))))), len(v.times) / v.duration) for v in videos]
     first = clips[0][0]
     clips = [(np.resize(first, (1000, *first.shape[1:])), 25), (first[:1], 25), *clips]
-    expected = [recognizer.predict(*clip) for clip in clips[:2]] + [recognizer.predict(video) for video in videos]
+    expected = [recognizer.predict(*clip) for clip in clips]
+    for place in (2, 4):  # The other file has dropped frames, of which a frame rate cannot tell the SavedModel.
+        expected[place] = recognizer.predict(videos[place - 2].path)
     served = served_without_harrec(run.run_dir / "saved_model", clips, tmp_path)
     np.testing.assert_allclose(served["probabilities"], [list(e.probabilities.values()) for e in expected], atol=1e-3)
     assert served["unknown"].tolist() == [each.unknown for each in expected]
