@@ -3,7 +3,7 @@
 import functools
 import itertools
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -16,21 +16,24 @@ from harrec.core.files import digest, file_digest
 
 Function = Callable[..., tf.Tensor]
 # Making the weights constants takes as long as about this many calls lose without it.
-CALLS_BEFORE_BINDING = 6
+CALLS_BEFORE_BINDING = 3
 
 
 class Program:
-    """A graph whose last input holds all its weights in a row. All networks of one shape share it."""
+    """A graph whose last input holds all its weights in a row. All networks of one shape share it.
+
+    It runs in a session, which takes a stored graph as it is. Making a function of it costs half a second more, and
+    gives its parts new names in each process, by which XLA would not find what it has compiled.
+    """
 
     def __init__(self, stored: dict[str, np.ndarray]) -> None:
-        graph = tf.compat.v1.GraphDef.FromString(stored["graph"].tobytes())
-        self._imported = tf.compat.v1.wrap_function(lambda: tf.graph_util.import_graph_def(graph, name=""), [])
-        *self._inputs, self._output = stored["names"].tobytes().decode().split()
+        self._graph = tf.compat.v1.GraphDef.FromString(stored["graph"].tobytes())
+        *self._inputs, self._weights, self._output = stored["names"].tobytes().decode().split()
 
     def with_variable(self, weights: tf.Variable) -> Function:
         """The function of the other inputs, for an export."""
         with tf.init_scope():
-            whole = self._whole
+            whole = self._as_function
         return lambda *inputs: whole(*inputs, weights)
 
     def with_array(self, weights: np.ndarray, may_bind: bool) -> Function:
@@ -38,50 +41,50 @@ class Program:
 
         If it `may_bind` and is called often, the results become constants, so that oneDNN lays out each kernel once.
         """
-        with _lock:
-            names = _weights_frontier(self._imported.graph, self._inputs[:-1], self._inputs[-1:])
-            folded = self._imported.prune(self._inputs[-1:], names)(tf.constant(weights)) if names else []
-            rest = self._imported.prune([*self._inputs[:-1], *names], self._output)
-        calls, bound = itertools.count(), functools.cache(lambda: _bind(rest, folded))
+        names = _weights_frontier(self._graph, self._inputs, self._weights)
+        session, calls, lock = self._session({}), itertools.count(), threading.Lock()
+        folded = session.run({name: name for name in names}, {self._weights: weights})
+        bound = functools.cache(lambda: self._session(folded))
 
         def call(*inputs: tf.Tensor) -> tf.Tensor:
-            if not (may_bind and names) or next(calls) < CALLS_BEFORE_BINDING:
-                return rest(*inputs, *folded)
-            with _lock:
-                function = bound()
-            return function(*inputs)
+            given = dict(zip(self._inputs, map(np.asarray, inputs), strict=True))
+            if not (may_bind and folded) or next(calls) < CALLS_BEFORE_BINDING:
+                return tf.constant(session.run(self._output, given | folded))
+            with lock:
+                own = bound()
+            return tf.constant(own.run(self._output, given))
 
         return call
 
+    def _session(self, constants: Mapping[str, np.ndarray]) -> tf.compat.v1.Session:
+        with tf.Graph().as_default() as graph:
+            with tf.name_scope("bound"):
+                fixed = {name: tf.constant(value) for name, value in constants.items()}
+            tf.graph_util.import_graph_def(self._graph, fixed, name="")
+        return tf.compat.v1.Session(graph=graph)
+
     @functools.cached_property
-    def _whole(self) -> Function:
-        return self._imported.prune(self._inputs, self._output)
+    def _as_function(self) -> Function:
+        imported = tf.compat.v1.wrap_function(lambda: tf.graph_util.import_graph_def(self._graph, name=""), [])
+        return imported.prune([*self._inputs, self._weights], self._output)
 
 
-def _weights_frontier(graph: tf.Graph, inputs: Sequence[str], weights: Sequence[str]) -> list[str]:
+def _weights_frontier(graph: tf.compat.v1.GraphDef, inputs: Sequence[str], weights: str) -> list[str]:
     """The tensors that are made from `weights` alone, and that meet what is made from `inputs`."""
-    from_inputs, from_weights = ({graph.get_tensor_by_name(name).op for name in names} for names in (inputs, weights))
-    frontier: dict[str, None] = {}
-    for operation in graph.get_operations():  # Each comes after those that feed it.
-        sources = {tensor.op for tensor in operation.inputs}
+
+    def node_of(tensor: str) -> str:
+        return tensor.partition(":")[0]
+
+    from_inputs, from_weights = set(map(node_of, inputs)), {node_of(weights)}
+    frontier = set()
+    for node in graph.node:  # Each comes after those that feed it.
+        sources = set(map(node_of, node.input))
         if sources & from_inputs:
-            from_inputs.add(operation)
-            frontier |= {tensor.name: None for tensor in operation.inputs if tensor.op in from_weights}
+            from_inputs.add(node.name)
+            frontier |= {name if ":" in name else f"{name}:0" for name in node.input if node_of(name) in from_weights}
         elif sources & from_weights:
-            from_weights.add(operation)
-    return list(frontier)
-
-
-def _bind(function: Any, values: Sequence[tf.Tensor]) -> Function:
-    """A graph function with its last inputs fixed."""
-    graph, names = function.graph.as_graph_def(), [tensor.name for tensor in function.inputs]
-
-    def with_constants(*inputs: tf.Tensor) -> tf.Tensor:
-        given = dict(zip(names, [*inputs, *(tf.constant(value.numpy()) for value in values)], strict=True))
-        return tf.graph_util.import_graph_def(graph, given, [function.outputs[0].name])[0]
-
-    specs = [tf.TensorSpec.from_tensor(tensor) for tensor in function.inputs[: -len(values)]]
-    return tf.compat.v1.wrap_function(with_constants, specs)
+            from_weights.add(node.name)
+    return sorted(frontier)
 
 
 _loaded: dict[str, Program] = {}

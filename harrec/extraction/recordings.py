@@ -32,6 +32,7 @@ from harrec.video.picture import Picture
 PART_SECONDS = 64
 SHORTEST_BLOCK = 0.25  # As a share of a block's usual length. A cut does not end a block sooner.
 LONGEST_BLOCK = 1.4  # A block is stretched this far to reach a cut, or the part's end.
+FRAMES_A_CALL = 16  # Grids are made for this many at once.
 ENOUGH_FPS = 25  # Of a much faster video, only every second frame is looked at, or every third, and so on.
 UNCHANGED_LEVELS = 0.75  # While no cell of the grid moves by more grey levels, the last block's features still hold.
 
@@ -129,11 +130,13 @@ class RecordingPass:
         grids = []
 
         def scan() -> Iterator[np.ndarray]:
-            for number, picture in zip(self._numbers[part.start : part.stop], pictures, strict=False):
-                held[number] = picture.reduced_to([Framer(framing, rough=True) for framing in framings])
-                framed = held[number].as_made_by(Framer(self._framing, rough=True))
-                grids.append(_traced_grids(self._framing)(framed[None]).numpy()[0])
-                yield grids[-1]
+            numbered = zip(self._numbers[part.start : part.stop], pictures, strict=False)
+            scales = [Framer(framing, rough=True) for framing in framings]
+            while new := {n: picture.reduced_to(scales) for n, picture in itertools.islice(numbered, FRAMES_A_CALL)}:
+                held.update(new)
+                framed = np.stack([picture.as_made_by(Framer(self._framing, rough=True)) for picture in new.values()])
+                grids.extend(_traced_grids(self._framing)(framed).numpy())
+                yield from grids[-len(new) :]
 
         for plan in self._plan_part(part, scan()):
             own = {number: held.pop(number) for number in self._numbers[plan.frames.start : plan.frames.stop]}
@@ -213,5 +216,5 @@ def divide(edges: np.ndarray, grids: Iterable[np.ndarray], seconds: float) -> It
 
 @functools.cache
 def _traced_grids(framing: Framing) -> Callable[[np.ndarray], tf.Tensor]:
-    spec = tf.TensorSpec([1, None, None, 3], tf.uint8)
+    spec = tf.TensorSpec([None, None, None, 3], tf.uint8)
     return tf.function(lambda frames: activity.grids(frames, framing), [spec], autograph=False)

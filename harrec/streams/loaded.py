@@ -80,7 +80,9 @@ class LoadedStream:
             return lambda frames, times: source.prepare(frames, times, weights, machine)
         frames = tf.TensorSpec([None, source.frames_a_step, None, None, 3], tf.uint8)
         specs = [frames, tf.TensorSpec(frames.shape[:2], tf.float64)]
-        return self._function([to_json(source), machine.device, machine.xla], specs, weights, lambda: prepare)
+        return self._function(
+            [to_json(source), machine.device, machine.xla], specs, weights, lambda: prepare, may_bind=False
+        )
 
     @functools.cached_property
     def _embedders(self) -> dict[int | None, Function]:
@@ -102,10 +104,17 @@ class LoadedStream:
             return tf.function(embed, autograph=False, jit_compile=True) if machine.device == "gpu" else embed
 
         key = [type(view).__name__, to_json(backbone), machine.device, machine.policy]
-        return self._function(key, [tf.TensorSpec([None, length, *view.shape])], weights, define)
+        return self._function(
+            key, [tf.TensorSpec([None, length, *view.shape])], weights, define, machine.device == "cpu"
+        )
 
     def _function(
-        self, key: Any, specs: list[tf.TensorSpec], weights: Mapping[str, np.ndarray], define: Callable[[], Function]
+        self,
+        key: Any,
+        specs: list[tf.TensorSpec],
+        weights: Mapping[str, np.ndarray],
+        define: Callable[[], Function],
+        may_bind: bool,
     ) -> Function:
         """The weights travel as one vector, since hundreds of arguments would slow every trace of a caller."""
         shapes = {name: array.shape for name, array in weights.items()}
@@ -113,7 +122,7 @@ class LoadedStream:
         traced = program(self.cache, [key, shapes], [*specs, tf.TensorSpec(flat.shape)], define)
         if self.as_variable:
             return traced.with_variable(self.as_variable(flat))
-        return traced.with_array(flat, may_bind=self.machine.device == "cpu")
+        return traced.with_array(flat, may_bind)
 
 
 @functools.lru_cache(4)
