@@ -23,7 +23,10 @@ VOC_CLASSES = (
     *("horse", "motorbike", "person", "pottedplant", "sheep", "sofa", "train", "tvmonitor"),
 )
 # The settings that may name a file or folder.
-PATHS = ("dataset", "data_dir", "run_dir", "cache_dir", "rgb_weights", "flow_weights", "resnet_weights", "segmenter")
+PATHS = (
+    *("dataset", "data_dir", "run_dir", "cache_dir"),
+    *("rgb_weights", "flow_weights", "resnet_weights", "segmenter", "detector_weights"),
+)
 
 # What a demo changes, unless the user says otherwise: small networks that need no download.
 DEMO = {
@@ -94,6 +97,11 @@ class Settings:
         "whole", "model", "Squeeze the whole frame in, or crop it as paper 1 does.", choices=("whole", "crop")
     )
     crop: tuple[float, ...] = option((), "model", "A region to keep: left,top,right,bottom, each 0 to 1.", (0, 1))
+    subjects: str = option(
+        "scene", "model", "One answer for the whole picture, or one for each person.", choices=("scene", "people")
+    )
+    subject_class: str = option("person", "model", "What --subjects=people follows: a COCO class, such as dog.")
+    detector_weights: str = option("facebook/detr-resnet-50", "model", "DETR: a Hugging Face name, or a file.")
     flow: str = option("tvl1", "model", "The optical flow solver.", choices=("tvl1", "opencv", "dis"))
     segmenter: str = option("deeplab", "model", "Foreground masks: deeplab, a .tflite file, motion, or none.")
     mask_classes: tuple[str, ...] = option((), "model", "DeepLab's foreground. Default: all.", choices=VOC_CLASSES)
