@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import zstandard
+from google.protobuf import empty_pb2, message
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
@@ -82,6 +83,9 @@ class Cache:
         with contextlib.suppress(OSError):
             if self._reserve(COMPILED_BYTES):
                 folder.mkdir(parents=True, exist_ok=True)
+                for path in folder.glob("*.pb"):
+                    if COMPILED_NAME.fullmatch(path.name) and not _is_whole_message(path):
+                        path.unlink()  # XLA would fail on it in every later process.
                 return folder if os.access(folder, os.W_OK) else None
         return None
 
@@ -123,3 +127,10 @@ class Cache:
             if fits:
                 self._used += size
         return fits
+
+
+def _is_whole_message(path: Path) -> bool:
+    try:
+        return empty_pb2.Empty.FromString(path.read_bytes()).ByteSize() > 0
+    except message.DecodeError:
+        return False

@@ -1,8 +1,10 @@
 """The one predictor. Prediction, evaluation, the timeline, live video and the SavedModel all end in `decide`."""
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -16,6 +18,7 @@ from harrec.extraction.footage import Footage, Source
 from harrec.extraction.recordings import RecordingPass
 from harrec.heads.fusion import fuse
 from harrec.heads.head import Head, features_for
+from harrec.heads.linear import LinearHead
 from harrec.heads.novelty import Novelty
 from harrec.heads.sequence import SequenceHead
 from harrec.perception.framing import Framing
@@ -48,8 +51,7 @@ class Voter:
     weight: float
 
 
-@dataclass(frozen=True)
-class Decision:
+class Decision(NamedTuple):
     probabilities: tf.Tensor  # Fused, `[classes]`.
     unknown_reason: tf.Tensor  # A string, which is empty for a clip that is known.
     votes: dict[str, tf.Tensor]  # Each stream's probabilities.
@@ -101,7 +103,7 @@ class Recognizer:
         return RecordingPass(footage, self.wanted().extractors, Framing.of(self.settings), self.window, self.cache)
 
     def answer(self, features: ClipFeatures) -> Prediction:
-        decision = self.decide(features.views, features.activity)
+        decision = self._quick_decide(features.views, np.float32(features.activity))
 
         def named(probabilities: tf.Tensor) -> dict[str, float]:
             return dict(zip(self.classes, probabilities.numpy().tolist(), strict=True))
@@ -122,6 +124,14 @@ class Recognizer:
         signature = tf.concat(embeddings, 0)
         reason = self.novelty.reason(signature, activity, fused) if self.novelty else tf.constant("")
         return Decision(fused, reason, votes, signature)
+
+    @functools.cached_property
+    def _quick_decide(self) -> Callable[..., Decision]:
+        """A timeline asks thousands of times. A voting head holds its training frames, too many for a constant."""
+        if not all(isinstance(voter.head, LinearHead) for voter in self.voters):
+            return self.decide
+        views = {voter.stream.name: tf.TensorSpec([None, None, None]) for voter in self.voters}
+        return tf.function(self.decide, [views, tf.TensorSpec([])], autograph=False)
 
 
 def load_recognizer(run_dir: Path, machine: Machine, cache: Cache) -> Recognizer:

@@ -28,8 +28,8 @@ def grids(frames: tf.Tensor, framing: Framing) -> tf.Tensor:
 
 
 def level(grids: tf.Tensor) -> tf.Tensor:
-    """Grids `[N, CELLS, CELLS]` to the deviation over time of the cell that changes most, in grey levels."""
-    return tf.reduce_max(tf.math.reduce_std(grids, 0))
+    """Grids `[..., N, CELLS, CELLS]` to the deviation over time of the cell that changes most, in grey levels."""
+    return tf.reduce_max(tf.math.reduce_std(grids, -3), (-2, -1))
 
 
 def changes(grids: np.ndarray) -> np.ndarray:

@@ -66,3 +66,13 @@ def test_a_changed_byte_in_a_tensor_file_is_noticed(tmp_path):
     (tmp_path / "a").write_bytes((tmp_path / "a").read_bytes()[:-1] + b"!")
     with pytest.raises(HarrecError, match="damaged"):
         tensorfile.read(tmp_path / "a")
+
+
+def test_a_compiled_program_that_was_cut_short_is_dropped(tmp_path):
+    cache, message = Cache(Settings.create(cache_dir=tmp_path)), b"\x0a\x05whole"
+    folder = cache.folder_for_compiled("machine")
+    for number, content in enumerate([message, message[:-2], b"", bytes(7)]):
+        (folder / f"xla_compile_cache__{number}__0__XLA_CPU_JIT.pb").write_bytes(content)
+    (folder / "mine.pb").write_bytes(b"")
+    cache.folder_for_compiled("machine")
+    assert {path.name for path in folder.iterdir()} == {"mine.pb", "xla_compile_cache__0__0__XLA_CPU_JIT.pb"}
