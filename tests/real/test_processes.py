@@ -16,7 +16,7 @@ import pytest
 
 import harrec
 from tests import trees
-from tests.making import TINY, finish, flags, scene, start, write
+from tests.making import TINY, finish, flags, panning, scene, start, write
 from tests.training.test_training import TUNING
 
 ROOT = Path(__file__).parents[2]
@@ -102,6 +102,19 @@ assert not subprocess.check_output(["ss", "--no-header", "--listening", "--tcp"]
     assert isolated([sys.executable, "-c", code, *arguments]).count("add --trusted_network") == 1
 
 
+DIES_WHILE_STORING = """
+import os, pathlib, harrec.main
+write = pathlib.Path.write_bytes
+def die(path, content):
+    if "features" in path.parts and len(list(path.parents[1].glob("*/*.zst"))) == 15:
+        write(path, content[:20])
+        os.kill(os.getpid(), 9)
+    return write(path, content)
+pathlib.Path.write_bytes = die
+harrec.main.run()
+"""
+
+
 def entries(cache):
     """A traced graph's bytes differ from process to process."""
     return {path.name: path.read_bytes() for path in cache.rglob("[!.]*.zst") if "programs" not in path.parts}
@@ -122,23 +135,29 @@ def test_beam_divides_a_long_recording_between_workers(clips, tmp_path, decoded)
     assert not decoded
 
 
+def test_a_killed_timeline_carries_on_to_the_same_result(clips, tmp_path):
+    run = harrec.train(data_dir=clips, run_dir=tmp_path / "run", streams="rgb", export=False, **TINY)
+    video = write(tmp_path / "long.mp4", panning(24))
+
+    def timeline(name, **how):
+        given = flags(run_dir=run.run_dir, cache_dir=tmp_path / name, output=tmp_path / f"{name}.csv")
+        return start("timeline", video, *given, **how)
+
+    finish(timeline("killed", code=DIES_WHILE_STORING), -9)
+    kept = {path: path.stat().st_mtime_ns for path in tmp_path.glob("killed/entries/features/*/[!.]*.zst")}
+    finish(timeline("killed"))
+    finish(timeline("unbroken"))
+    assert kept
+    assert all(path.stat().st_mtime_ns == time for path, time in kept.items())
+    assert (tmp_path / "killed.csv").read_text() == (tmp_path / "unbroken.csv").read_text()
+
+
 def test_beam_and_a_killed_prepare_give_the_same_cache(clips, tmp_path):
     if not importlib.util.find_spec("apache_beam"):
         pytest.skip("needs the beam extra")
     arguments = ["prepare", *flags(**TINY, data_dir=clips)]
     isolated([sys.executable, "-m", "harrec.main", *arguments, "--beam", WORKERS, f"--cache_dir={tmp_path / 'beam'}"])
-    dies = """
-import os, pathlib, harrec.main
-write = pathlib.Path.write_bytes
-def die(path, content):
-    if "features" in path.parts and len(list(path.parents[1].glob("*/*.zst"))) == 15:
-        write(path, content[:20])
-        os.kill(os.getpid(), 9)
-    return write(path, content)
-pathlib.Path.write_bytes = die
-harrec.main.run()
-"""
-    finish(start(*arguments, f"--cache_dir={tmp_path / 'here'}", code=dies), -9)
+    finish(start(*arguments, f"--cache_dir={tmp_path / 'here'}", code=DIES_WHILE_STORING), -9)
     kept = {path: path.stat().st_mtime_ns for path in (tmp_path / "here").rglob("[!.]*.zst")}
     finish(start(*arguments, f"--cache_dir={tmp_path / 'here'}"))
     assert all(path.stat().st_mtime_ns == time for path, time in kept.items())
