@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from harrec.data.annotation import Annotation
+from harrec.data.tracks import Track
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +19,8 @@ class Clip(Annotation):
     name: str  # Unique, and unchanged when the data folder moves.
     group: str = ""  # Clips of one group stay on one side of every split. Never empty after the check.
     split: str = ""  # "train", "val" or "test", where the user has chosen.
+    origin: str = field(default="", compare=False)  # How the label was made, if a manifest says so.
+    drawn: Track | None = field(default=None, compare=False, repr=False)  # The boxes by which it names its subject.
     digest: str = ""  # Of the content, with `start` and `end` as they were written.
     seconds: float = 0.0
     frames: int = 0

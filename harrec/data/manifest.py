@@ -9,14 +9,18 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 
+import numpy as np
+
 from harrec.core.errors import HarrecError, VideoError, suggest
 from harrec.data.cells import WORKBOOK_SUFFIXES, Row, csv_rows, read_lines, tidy, workbook_rows
 from harrec.data.clips import Clip
 from harrec.data.folders import SPLITS
+from harrec.data.formats.values import unescaped
 from harrec.data.listing import Listing, named_apart, span_suffix
 from harrec.data.spans import Reading, find_span, read_times
 from harrec.data.time_columns import Role, TimeColumn, find_time_columns, is_misspelling
 from harrec.data.times import Frames
+from harrec.data.tracks import Track
 from harrec.video.container import VIDEO_SUFFIXES
 from harrec.video.recording import Recording, open_recording
 from harrec.video.tiff import TIFF_SUFFIXES
@@ -26,7 +30,11 @@ FIELDS = {
     **dict.fromkeys(("label", "class", "action"), "label"),
     "group": "group",
     "split": "split",
+    "track": "track",
+    "origin": "origin",
+    "box": "box",
 }
+PIXELS = re.compile(r"-?\d+(?:\.\d+)?")
 RATE_NAMES = ("fps", "framerate")
 SAME_RATE_WITHIN = 0.02  # As a share. It lets 29.97 be written as 30, but tells 24 from 25.
 SUFFIXES = sorted({*VIDEO_SUFFIXES, *TIFF_SUFFIXES})
@@ -83,9 +91,9 @@ def read_manifest(
 
 
 def _may_share_span(clip: Clip, first: Clip) -> bool:
-    """Two actions may fill the same seconds of a recording, but a whole file has one label."""
-    has_times = clip.start is not None or clip.end is not None
-    return clip is first or (has_times and (clip.group, clip.split) == (first.group, first.split))
+    """Two actions may fill the same seconds of a recording, but a whole file has one label for each subject."""
+    may_differ = clip.start is not None or clip.end is not None or clip.subject != first.subject
+    return clip is first or (may_differ and (clip.group, clip.split) == (first.group, first.split))
 
 
 class _Videos:
@@ -126,6 +134,8 @@ def _read_table(path: Path, listing: Listing) -> tuple[Columns, list[Row]]:
         return Columns(), [row for row in rows if not _is_comment(row.cells, label=1)]
     fields = _find_fields(path, header)
     rows = [row for row in rows if not _is_comment(row.cells, fields["label"]) and not _is_header(row.cells, fields)]
+    if "box" in fields and all(len(PIXELS.findall(row.cells[fields["box"]])) < 4 for row in rows):
+        del fields["box"]  # It is empty, or it numbers something else, such as cages.
     others = {index: name for index, name in enumerate(header) if index not in fields.values()}
     times = find_time_columns(path, others, [row.cells for row in rows])
     for index in sorted(others.keys() - {column.index for column in times}):
@@ -218,19 +228,44 @@ def _clip(cells: Sequence[str], columns: Columns, videos: _Videos) -> Clip:
         )
     if split and split.lower() not in SPLITS:
         raise ValueError(f"the split {split} is not train, val or test. Write one of these")
-    readings = read_times(columns.times, cells)
-    path, name = videos.locate(written)
+    readings, box = read_times(columns.times, cells), _box(columns.cell(cells, "box"))
+    label, group, subject = (tidy(unescaped(text)) for text in (label, group, columns.cell(cells, "track")))
+    if box and not subject:
+        subject = f"box {' '.join(f'{side:g}' for side in box)}"
+    drawn = None
+    path, name = videos.locate(unescaped(written))
     recording = functools.partial(videos.open, path)
     try:
         _check_rate(columns.cell(cells, "fps"), readings, recording)
         start, end = find_span(readings, recording)
         name += span_suffix(start, end)
+        if box:
+            middle = ((start or 0) + (recording().end if end is None else end)) / 2
+            drawn = Track(subject, np.array([middle]), np.array([box]), middle)
     except VideoError:
         # The check will name the video as unreadable. Should it open after all, this start picks no footage.
         start, end = math.inf, None
         name += f"#{'-'.join(reading.text for reading in readings)}"
-    side = SPLITS.get(split.lower(), "")
-    return Clip(path=path, name=name, label=tidy(label), group=tidy(group), start=start, end=end, split=side)
+    return Clip(
+        path=path,
+        name=name,
+        label=label,
+        start=start,
+        end=end,
+        subject=subject or None,
+        group=group,
+        split=SPLITS.get(split.lower(), ""),
+        origin=columns.cell(cells, "origin"),
+        drawn=drawn,
+    )
+
+
+def _box(cell: str) -> list[float]:
+    """The four sides, or none for an empty cell."""
+    sides = [float(side) for side in PIXELS.findall(cell)]
+    if cell and not (len(sides) == 4 and sides[0] < sides[2] and sides[1] < sides[3]):
+        raise ValueError(f"the box {cell} is not left, top, right and bottom in pixels. Write it as 40 10 90 150")
+    return sides
 
 
 def _check_rate(text: str, readings: Sequence[Reading], recording: Callable[[], Recording]) -> None:

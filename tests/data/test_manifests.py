@@ -353,3 +353,27 @@ def test_workbooks_that_cannot_be_read(tmp_path):
             manifest.read_manifest(path, None)
     hidden = workbook(tmp_path / "hidden.xlsx", lambda sheet: sheet.hide(), new=rows, old=rows)
     assert names(manifest.read_manifest(hidden, None)) == ["a.mp4"]
+
+
+def test_rows_name_their_subject_by_track_or_box(data):
+    (data / "a.csv").write_text(
+        "path,label,start,end,track,box,origin\n"
+        "down/p0.mp4,'=wave,0.2,0.4,person 2,4 2 20.5 40,marked\n"
+        'down/p1.mp4,wave,,,,"[4, 2, 20, 40]",\n'
+        "down/p1.mp4,kick,,,,24 2 40 40,\n"
+        "down/p2.mp4,kick,,,,24 2 10 40,\n"
+    )
+    listing = manifest.read_manifest(data / "a.csv", None)
+    first, second, third = listing.clips
+    assert (first.label, first.subject, first.origin) == ("=wave", "person 2", "marked")
+    assert (first.drawn.times.tolist(), first.drawn.boxes.tolist()) == ([pytest.approx(0.3)], [[4, 2, 20.5, 40]])
+    assert second.drawn.start == pytest.approx(0.32)
+    assert len({second.subject, third.subject, None}) == 3
+    assert ["line 5: the box 24 2 10 40 is not" in problem for problem in listing.problems] == [True]
+
+
+def test_a_box_column_that_numbers_cages_is_not_used(data):
+    (data / "a.csv").write_text("path,label,box\ndown/p0.mp4,wave,3\n")
+    listing = manifest.read_manifest(data / "a.csv", None)
+    assert (listing.problems, listing.clips[0].drawn) == ([], None)
+    assert "the column box is not used" in listing.notes[0]
