@@ -36,11 +36,15 @@ class ResNet50(Network):
         return named | {"fc/kernel": self.fc.kernel, "fc/bias": self.fc.bias}
 
     def call(self, images: Tensor, training: bool = False) -> dict[str, Tensor]:
+        maps = self.maps(images, training)
+        return {"maps": maps, **self.top(maps)}
+
+    def maps(self, images: Tensor, training: bool = False) -> Tensor:
         x = ops.max_pool(_pad(self._run("stem", images, training, 2), 1), 3, 2, "valid")
         for stage, (_, blocks) in enumerate(RESNET_STAGES):
             for block in range(blocks):
                 x = self._block(f"{stage}.{block}", x, training, stride=2 if stage and not block else 1)
-        return {"maps": x, **self.top(x)}
+        return x
 
     def top(self, maps: Tensor) -> dict[str, Tensor]:
         gap = ops.mean(ops.cast(maps, "float32"), (1, 2))

@@ -40,7 +40,11 @@ KERAS_RESNET_URL = (
 )
 KERAS_RESNET_CHECKSUM = "md5:2cb95161c43110f7111970584f804107"
 HUGGING_FACE_FILE = "model.safetensors"
-HUGGING_FACE_REVISIONS = {"microsoft/resnet-50": "34c2154c194f829b11125337b98c8f5f9965ff19"}
+HUGGING_FACE_REVISIONS = {
+    "microsoft/resnet-50": "34c2154c194f829b11125337b98c8f5f9965ff19",
+    "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
+}
+DETECTOR_REMEDY = "Name a model.safetensors of facebook/detr-resnet-50 with --detector_weights."
 RESNET_REMEDY = (
     "Name a model.safetensors of microsoft/resnet-50, or an .h5 file of Keras's ResNet50, with --resnet_weights."
 )
@@ -110,17 +114,26 @@ def deeplab_file(settings: Settings) -> Path:
 
 def resnet_file(settings: Settings) -> Path:
     """The .safetensors or .h5 file that --resnet_weights names."""
-    source, path = settings.resnet_weights, Path(settings.resnet_weights)
-    if source == "keras":
+    if settings.resnet_weights == "keras":
         place = settings.cache / "weights" / Path(KERAS_RESNET_URL).name
         file = RemoteFile(KERAS_RESNET_URL, place, KERAS_RESNET_CHECKSUM)
         _download_all([file], "--resnet_weights=keras", "name the file with --resnet_weights")
         return place
-    if path.exists():
+    return _file_or_repository(settings.resnet_weights, "--resnet_weights", RESNET_REMEDY, settings.cache)
+
+
+def detector_file(settings: Settings) -> Path:
+    """The .safetensors file that --detector_weights names."""
+    return _file_or_repository(settings.detector_weights, "--detector_weights", DETECTOR_REMEDY, settings.cache)
+
+
+def _file_or_repository(source: str, flag: str, remedy: str, cache: Path) -> Path:
+    path = Path(source)
+    if source and path.exists():
         return path / HUGGING_FACE_FILE if path.is_dir() else path
     if path.suffix in (".h5", ".safetensors") or not re.fullmatch(r"\w[\w.-]*/[\w.-]+", source):
-        raise HarrecError(f"--resnet_weights={source}: there is no such file. {RESNET_REMEDY}")
-    return _hugging_face_file(source, settings.cache)
+        raise HarrecError(f"{flag}={source}: there is no such file. {remedy}")
+    return _hugging_face_file(source, flag, remedy, cache)
 
 
 def _download_all(files: Sequence[RemoteFile], flag: str, otherwise: str) -> None:
@@ -175,7 +188,7 @@ def _hub_module(handle: str, flag: str, cache: Path) -> Path:
         raise HarrecError(f"{flag}: {handle} gave no TF-Hub module. {error}") from error
 
 
-def _hugging_face_file(repository: str, cache: Path) -> Path:
+def _hugging_face_file(repository: str, flag: str, remedy: str, cache: Path) -> Path:
     by_hand = cache / "weights" / repository / HUGGING_FACE_FILE
     if by_hand.is_file():
         return by_hand
@@ -188,7 +201,7 @@ def _hugging_face_file(repository: str, cache: Path) -> Path:
     try:
         url = hub.hf_hub_url(repository, HUGGING_FACE_FILE, revision=revision)
     except ValueError as error:
-        raise HarrecError(f"--resnet_weights={repository}: there is no such file. {RESNET_REMEDY}") from error
+        raise HarrecError(f"{flag}={repository}: there is no such file. {remedy}") from error
     try:
         # Offline, this fails at once, whereas the download would go on trying.
         hub.get_hf_file_metadata(url, timeout=hub.constants.HF_HUB_ETAG_TIMEOUT)
@@ -196,5 +209,5 @@ def _hugging_face_file(repository: str, cache: Path) -> Path:
     except Exception as error:  # Its errors depend on the HTTP library of the installed version.
         reason = f"Hugging Face's client reports {type(error).__name__}"
         raise MissingWeights(
-            f"--resnet_weights={repository}", reason, [RemoteFile(url, by_hand)], "name the file with --resnet_weights"
+            f"{flag}={repository}", reason, [RemoteFile(url, by_hand)], f"name the file with {flag}"
         ) from error

@@ -1,0 +1,12 @@
+"""The classes that a detector trained on COCO knows."""
+
+# In the order of their numbers. A dash stands for a number that has no examples.
+_NAMES = """
+    - person bicycle car motorcycle airplane bus train truck boat traffic_light fire_hydrant - stop_sign
+    parking_meter bench bird cat dog horse sheep cow elephant bear zebra giraffe - backpack umbrella - - handbag tie
+    suitcase frisbee skis snowboard sports_ball kite baseball_bat baseball_glove skateboard surfboard tennis_racket
+    bottle - wine_glass cup fork knife spoon bowl banana apple sandwich orange broccoli carrot hot_dog pizza donut
+    cake chair couch potted_plant bed - dining_table - - toilet - tv laptop mouse remote keyboard cell_phone
+    microwave oven toaster sink refrigerator - book clock vase scissors teddy_bear hair_drier toothbrush
+"""
+COCO_CLASSES = {name: number for number, name in enumerate(_NAMES.split()) if name != "-"}
