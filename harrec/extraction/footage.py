@@ -10,12 +10,17 @@ import numpy as np
 
 from harrec.core.cache import Cache
 from harrec.core.errors import VideoError
+from harrec.core.files import digest
 from harrec.data import fingerprints
 from harrec.data.clips import Clip
 from harrec.data.probing import content_digest, load_recording
+from harrec.data.tracks import Track
 from harrec.extraction.reading import Reading, key_for
+from harrec.perception.steady_window import steady_windows
 from harrec.video.picture import Picture
 from harrec.video.reader import ArrayVideo, FileVideo, Video
+from harrec.video.recording import ROUNDING
+from harrec.video.view import Excerpt, View
 
 Source = str | os.PathLike[str] | np.ndarray | Sequence[np.ndarray] | Video
 
@@ -42,6 +47,43 @@ class Footage:
     @property
     def path(self) -> Path | None:
         return self.video.path if isinstance(self.video, FileVideo) else None
+
+    @property
+    def track(self) -> Track | None:
+        """Whom it follows, or None for the whole picture."""
+        return None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Person(Footage):
+    """The view of one subject, for as long as they are tracked. To the store it is a recording of its own."""
+
+    scene: Footage
+    followed: Track
+
+    @classmethod
+    def seen_in(cls, scene: Footage, track: Track, side: int) -> "Person":
+        """The track lies within the scene's time. The view's pictures have `side` pixels a side."""
+        excerpt = _excerpt(scene.video, track.start, track.end)
+        windows = steady_windows(track, excerpt.origin + excerpt.times, excerpt.stretch)
+        first = scene.first_frame + excerpt.numbers.start
+        content = scene.content and digest(key_for(scene.content, ["view", first, side], windows.round(3)))
+        return cls(View(excerpt, windows, side), content, scene=scene, followed=track)
+
+    @property
+    def path(self) -> Path | None:
+        return self.scene.path
+
+    @property
+    def track(self) -> Track:
+        return self.followed
+
+
+def _excerpt(video: Video, start: float, end: float) -> Excerpt:
+    """The frames that begin in `[start, end)` on the player's clock, and at least one."""
+    first, stop = np.searchsorted(video.origin + video.times, [start - ROUNDING, end - ROUNDING]).tolist()
+    first = min(first, len(video.times) - 1)
+    return Excerpt(video, range(first, max(stop, first + 1)))
 
 
 @dataclass(frozen=True, eq=False)
