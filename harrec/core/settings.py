@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from harrec.core.coco import COCO_CLASSES
 from harrec.core.errors import HarrecError, suggest
 from harrec.core.fields import convert, option
 
@@ -224,6 +225,13 @@ class Settings:
             )
         if self.crop and not (len(self.crop) == 4 and self.crop[0] < self.crop[2] and self.crop[1] < self.crop[3]):
             raise HarrecError("--crop takes left,top,right,bottom as shares of the frame, such as 0,0,0.5,1.")
+        if self.subjects == "people" and self.crop:
+            raise HarrecError("--subjects=people crops the picture round each person. Drop --crop.")
+        if self.subject_class not in COCO_CLASSES:
+            hint = suggest(self.subject_class, COCO_CLASSES) or f" These are: {', '.join(COCO_CLASSES)}."
+            raise HarrecError(f"--subject_class={self.subject_class} is not a COCO class.{hint}")
+        if self.subject_class != "person" and self.subjects != "people":
+            raise HarrecError(f"--subject_class={self.subject_class} needs --subjects=people. Add it.")
         if self.mask_classes and self.segmenter in ("motion", "none"):
             raise HarrecError(f"--segmenter={self.segmenter} knows no classes. Drop --mask_classes, or use deeplab.")
         weights = {stream: getattr(self, f"{stream}_weights") for stream in self.streams}
