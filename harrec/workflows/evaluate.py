@@ -68,6 +68,7 @@ def evaluate(
         kind: fuse(list(streams.values()), fusion_weights(accuracies, kind), recognizer.settings.fusion_scores).numpy()
         for kind in results.FUSIONS
     }
+    fused[recognizer.settings.fusion] = np.array([list(each.probabilities.values()) for each in found])
     scores = results.Scores(dataset, protocol, streams, fused, dict(zip(streams, accuracies, strict=True)))
     metrics: dict[str, Any] = {"timeline": comparison.to_json()} if comparison else {}
     metrics |= results.describe(scores, recognizer.settings.fusion)
