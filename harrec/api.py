@@ -62,6 +62,7 @@ def train(flagfile: Place | None = None, **flags: Any) -> "Run":
         >>> run.metrics["top1"]
         0.95
     """
+    from harrec.networks.sources import detector_needs
     from harrec.reporting.overview import show_results
     from harrec.runs.folder import settings_for
     from harrec.streams.catalog import fetch_weights
@@ -74,7 +75,7 @@ def train(flagfile: Place | None = None, **flags: Any) -> "Run":
     this_host(settings.trusted_network)
     cache = Cache(settings)
     survey, inspection = first_look(settings, cache)
-    fetch_weights(settings)
+    fetch_weights(settings, detector_needs(settings))
     runtime.start()
     from harrec.workflows.train import train
 
@@ -107,6 +108,8 @@ def reproduce(flagfile: Place | None = None, **flags: Any) -> Path:
         raise HarrecError("reproduce needs --streams=rgb,flow for paper 1, or --streams=resnet for paper 2.")
     if settings.learn_from == "recordings":
         raise HarrecError("The papers classify clips. Drop --learn_from=recordings.")
+    if settings.subjects == "people":
+        raise HarrecError("The papers classify whole pictures. Drop --subjects=people.")
     settings = settings.replace(learn_from="clips")
     if not grid.dry_run:
         this_host(settings.trusted_network)
@@ -126,7 +129,7 @@ def load(run_dir: Place | None = None, **flags: Any) -> "Recognizer":
         **flags: `precision` and `cache_dir` and, without a run, `rgb_weights`.
 
     Returns:
-        A recogniser, with its `classes` and `predict`.
+        A recogniser, with its `classes` and `predict`. That of a run with `subjects="people"` also has `find_people`.
 
     Example:
         >>> harrec.load("runs/mine").predict("new.mp4").label
@@ -141,9 +144,9 @@ def load(run_dir: Place | None = None, **flags: Any) -> "Recognizer":
         from harrec.inference.kinetics import kinetics_recognizer
 
         return kinetics_recognizer(settings, machine)
-    from harrec.inference.recognizer import load_recognizer
+    from harrec.inference.people import load_run
 
-    return load_recognizer(Path(run_dir), machine, Cache(settings))
+    return load_run(Path(run_dir), machine, Cache(settings))
 
 
 def evaluate(run_dir: Place, output: Place | None = None, **flags: Any) -> dict[str, Any]:
@@ -163,7 +166,7 @@ def evaluate(run_dir: Place, output: Place | None = None, **flags: Any) -> dict[
     """
     from harrec.reporting.ethogram import PAGE
     from harrec.reporting.overview import show_notes, show_results
-    from harrec.workflows.check import inspect
+    from harrec.workflows.check import inspect, second_look, survey_people
 
     settings = Settings.create(**flags)
     require_model(Path(run_dir))
@@ -172,14 +175,20 @@ def evaluate(run_dir: Place, output: Place | None = None, **flags: Any) -> dict[
         if (Path(output) / RECORD).exists():
             raise HarrecError(f"--output={output} is a run folder, whose results would be lost. Choose another.")
         scores.require(Path(output) / METRICS, Path(output) / PREDICTIONS)
-    inspection = inspect(settings, bool(settings.splits), read_record(Path(run_dir)).settings["group_pattern"])
+    saved = Settings().as_dict() | read_record(Path(run_dir)).settings
+    settings = settings.replace(subjects=saved["subjects"], subject_class=saved["subject_class"])
+    split, pattern = bool(settings.splits), saved["group_pattern"]
+    inspection = inspect(settings, split, pattern)
     show_notes(inspection.notes)
     inspection.require()
     if output and inspection.dataset.is_timelines:
         scores.require(Path(output) / PAGE)
     recognizer = load(run_dir, **flags)
+    from harrec.inference.people import finder_of
     from harrec.workflows.evaluate import evaluate
 
+    if finder := finder_of(recognizer):
+        inspection = second_look(survey_people(finder, settings, split, pattern), inspection, settings, split)
     with scores.folder(Path(output)) if output else contextlib.nullcontext() as drafts:
         metrics = evaluate(recognizer, Path(run_dir), inspection, drafts, settings.skip_unreadable)
     show_results(metrics)
@@ -225,7 +234,9 @@ def find_actions(recognizer: "Recognizer", video: "Source", fps: float = 25.0, *
 
     Returns:
         `segments` that cover the video in order, each with `label`, `confidence`, `unknown`, and `[start, end)` in
-        seconds on the player's clock; and the `windows` that the recogniser was asked about.
+        seconds on the player's clock; and the `windows` that the recogniser was asked about. For a run with
+        `subjects="people"`, the segments cover each person's time and name their `subject`, and `people` holds each
+        one's own timeline with its `track`.
 
     Example:
         >>> [(s.start, s.label) for s in harrec.find_actions(recognizer, "long.mp4").segments]
@@ -243,6 +254,8 @@ def find_actions(recognizer: "Recognizer", video: "Source", fps: float = 25.0, *
 def explain_video(recognizer: "Recognizer", video: "Source", output: Place, fps: float = 25.0) -> None:
     """Draws a clip's frames, masks, flow and enhanced flow, and each stream's vote with its Grad-CAM.
 
+    For a run with `subjects="people"`, it shows the main person.
+
     Args:
         recognizer: What `load` gives.
         video: A video file, a folder of numbered images, or uint8 RGB frames `[T, H, W, 3]`.
@@ -254,13 +267,19 @@ def explain_video(recognizer: "Recognizer", video: "Source", output: Place, fps:
     """
     from harrec.extraction.footage import Footage
     from harrec.inference.explanation import explain
+    from harrec.inference.people import finder_of, main_person
     from harrec.reporting.seen import write_explanation
 
     if Path(output).suffix.lower() not in (".png", ".mp4"):
         raise HarrecError(f"{output} must end in .png or .mp4.")
     inputs = [Path(video)] if isinstance(video, str | os.PathLike) else []
     with Outputs("an explanation", inputs).file(Path(output)) as draft:
-        write_explanation(explain(recognizer, Footage.of(video, recognizer.cache, fps)), draft)
+        footage = Footage.of(video, recognizer.cache, fps)
+        if finder := finder_of(recognizer):
+            if not (people := finder.find(footage)):
+                raise HarrecError(f"Nobody is in view in {footage.path or 'these frames'}. Explain another video.")
+            footage = main_person(people)
+        write_explanation(explain(recognizer, footage), draft)
 
 
 def extract_features(recognizer: "Recognizer", videos: Sequence["Source"], **flags: Any) -> dict[str, np.ndarray]:
@@ -272,16 +291,19 @@ def extract_features(recognizer: "Recognizer", videos: Sequence["Source"], **fla
         **flags: `window` and `hop`, in seconds. Without them, each video gives one row.
 
     Returns:
-        "path", "start" and "end", `[N]`, and `[N, D]` under each stream's name.
+        "path", "start" and "end", `[N]`, and `[N, D]` under each stream's name. For a run with `subjects="people"`,
+        each person has their own rows, and "subject" names them.
 
     Example:
         >>> harrec.extract_features(recognizer, ["a.mp4", "b.mp4"])["rgb"].shape
         (2, 1024)
     """
     from harrec.inference import embeddings
+    from harrec.inference.people import finder_of
 
     options, extractors = Options.create(**flags), recognizer.wanted().extractors
-    return embeddings.extract(extractors, videos, options.window or None, options.hop or None, recognizer.cache)
+    window, hop = options.window or None, options.hop or None
+    return embeddings.extract(extractors, videos, window, hop, recognizer.cache, finder_of(recognizer))
 
 
 def tvl1(grey_frames: ArrayLike) -> np.ndarray:

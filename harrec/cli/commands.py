@@ -148,14 +148,15 @@ def features(call: Call) -> None:
     outputs = Outputs("features", videos)
     outputs.require(output)
     runtime.start()
-    from harrec.inference import embeddings
+    from harrec.inference import embeddings, people
 
     if call.given.get("run_dir"):
-        extractors = call.recognizer().wanted().extractors
+        recognizer = call.recognizer()
+        extractors, finder = recognizer.wanted().extractors, people.finder_of(recognizer)
     else:
-        extractors = embeddings.untrained_extractors(call.settings)
+        extractors, finder = embeddings.untrained_extractors(call.settings), embeddings.untrained_finder(call.settings)
     window, hop = call.options.window or None, call.options.hop or None
-    arrays = embeddings.extract(extractors, videos, window, hop, Cache(call.settings))
+    arrays = embeddings.extract(extractors, videos, window, hop, Cache(call.settings), finder)
     with outputs.file(output) as draft, draft.open("wb") as file:
         np.savez(file, **arrays)  # type: ignore[arg-type]
     show(f"Wrote {output}")

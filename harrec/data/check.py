@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from harrec.core.cache import Cache
 from harrec.core.errors import HarrecError, VideoError, suggest
 from harrec.core.settings import DATASETS, DEMOS, Settings
-from harrec.data import archives, demo, demo_recordings, grouping, probing, protocols, timelines
+from harrec.data import archives, demo, demo_recordings, grouping, probing, protocols, subjects, timelines
 from harrec.data.catalog import CATALOG
 from harrec.data.clips import Clip, Dataset, Protocol
 from harrec.data.folders import read_folders
@@ -61,10 +61,24 @@ class Survey:
         return Survey(self.listing, outcomes)
 
 
-def take_survey(settings: Settings, cache: Cache, split: bool = True, fallback_pattern: str | None = None) -> Survey:
-    """Lists and indexes the clips. `fallback_pattern` names groups without --group_pattern, and may miss names."""
+def take_survey(
+    settings: Settings,
+    cache: Cache,
+    split: bool = True,
+    fallback_pattern: str | None = None,
+    follow: Callable[[Listing], None] | None = None,
+) -> Survey:
+    """Lists and indexes the clips.
+
+    `fallback_pattern` names groups without --group_pattern, and may miss names. `follow` gives the clips their tracks.
+    """
     listing = _list(settings, cache)
     listing.is_timelines = timelines.is_timelines(listing, settings)
+    listing.by_subject = settings.subjects == "people"
+    if listing.by_subject:
+        subjects.require_placeable(listing, settings.subject_class)
+    if follow:
+        follow(listing)
     if listing.is_timelines:
         timelines.complete(listing, settings, functools.partial(probing.load_recording, cache=cache), split)
     if settings.group_pattern:
@@ -85,13 +99,18 @@ def conclude(survey: Survey, settings: Settings, split: bool = True) -> Inspecti
         clips = timelines.drop_lone_classes(clips, listing)
     settled = grouping.settle_copies(clips, listing)
     unreadable = _unreadable(listing, outcomes)
-    dataset = _dataset(settings, listing, settled.clips, [*unreadable, *settled.dropped])
+    not_found = [(name, subjects.NOT_FOUND) for name in listing.not_found]
+    dataset = _dataset(settings, listing, settled.clips, [*unreadable, *settled.dropped, *not_found])
     for label in sorted({clip.label for clip in listing.clips} - readable):
         listing.notes.append(f"The class {label} has no usable clip, so it is left out.")
     if dataset.has_overlaps:
         listing.notes.append("Different labels overlap, so each class gets its own track.")
     protocol = None
-    if not dataset.clips:
+    if not dataset.clips and not_found:
+        listing.problems.append(
+            f"No {settings.subject_class} was found for any clip. Check --subject_class, or use --subjects=scene."
+        )
+    elif not dataset.clips:
         listing.problems.append(
             f"No usable clips were found for --dataset={settings.dataset} in --data_dir={settings.data_dir}. "
             "Your own clips go in one folder a class."
@@ -112,7 +131,7 @@ def _dataset(settings: Settings, listing: Listing, clips: list[Clip], skipped: l
         skipped=tuple(skipped),
         credit=CATALOG[settings.dataset].credit if settings.dataset in CATALOG else "",
         is_timelines=listing.is_timelines,
-        has_overlaps=listing.is_timelines and timelines.has_overlaps(clips),
+        has_overlaps=listing.is_timelines and timelines.has_overlaps(clips, listing.by_subject),
         background=background,
         clip_seconds=listing.clip_seconds or timelines.usual_seconds(actions or [1.0]),
     )
@@ -220,7 +239,7 @@ def _split(dataset: Dataset, listing: Listing, settings: Settings, grouped: bool
         elif absent:
             messages = listing.problems if protocol.name == "given_split" else listing.notes
             messages.append(f"The split {fold.name} tests {some(absent)}, but has no such clip to train on. Add some.")
-    caveats = [*protocol.caveats, *listing.caveats]
+    caveats = [*protocol.caveats, *listing.caveats, *subjects.caveats_of(dataset)]
     if settings.dataset in DEMOS:
         caveats.append(demo.CAVEAT)
     if not grouped:

@@ -21,6 +21,7 @@ class Clip(Annotation):
     split: str = ""  # "train", "val" or "test", where the user has chosen.
     origin: str = field(default="", compare=False)  # How the label was made, if a manifest says so.
     drawn: Track | None = field(default=None, compare=False, repr=False)  # The boxes by which it names its subject.
+    track: Track | None = field(default=None, compare=False, repr=False)  # Whom the streams see. None: the scene.
     digest: str = ""  # Of the content, with `start` and `end` as they were written.
     seconds: float = 0.0
     frames: int = 0
@@ -75,17 +76,17 @@ class Dataset:
     def background_index(self) -> int | None:
         return self.classes.index(self.background) if self.background in self.classes else None
 
-    def spans_in(self, path: Path | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The indices, starts and ends of one file's clips. An open end is infinite."""
-        own = self._by_path.get(path, [])
+    def spans_in(self, path: Path | None, track: Track | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The indices, starts and ends of the clips of one file, or of one track in it. An open end is infinite."""
+        own = self._by_view.get((path, track), [])
         ends = [np.inf if (end := self.clips[i].end) is None else end for i in own]
         return np.array(own, int), np.array([self.clips[i].start or 0.0 for i in own]), np.array(ends)
 
     @cached_property
-    def _by_path(self) -> dict[Path | None, list[int]]:
-        indices: dict[Path | None, list[int]] = defaultdict(list)
+    def _by_view(self) -> dict[tuple[Path | None, Track | None], list[int]]:
+        indices: dict[tuple[Path | None, Track | None], list[int]] = defaultdict(list)
         for i, clip in enumerate(self.clips):
-            indices[clip.path].append(i)
+            indices[clip.path, clip.track].append(i)
         return dict(indices)
 
     @cached_property

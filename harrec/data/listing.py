@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from harrec.core.errors import HarrecError
+from harrec.core.errors import HarrecError, VideoError
 from harrec.core.settings import Settings
 from harrec.data.clips import Clip, Dataset, Protocol
 from harrec.video.container import VIDEO_SUFFIXES
@@ -32,6 +32,10 @@ class Listing:
     background: str | None = None  # The label of time between annotations.
     clip_seconds: float | None = None  # The length of clip that is sought, if it is fixed already.
     caveats: list[str] = field(default_factory=list)
+    # These are set for --subjects=people.
+    by_subject: bool = False  # Whether each subject of a recording is a view of its own.
+    not_found: list[str] = field(default_factory=list)  # The names of clips that are left out for want of a subject.
+    damaged: dict[Path, VideoError] = field(default_factory=dict)  # Files in which the search for people failed.
 
 
 def short_names(paths: Iterable[Path]) -> dict[Path, str]:

@@ -51,12 +51,14 @@ def index_clips(listing: Listing, cache: Cache) -> list[Clip | VideoError]:
         places[clip.path].append(place)
 
     def index_file(path: Path) -> dict[int, Clip | VideoError]:
+        if path in listing.damaged:
+            return dict.fromkeys(places[path], listing.damaged[path])
         try:
             content = content_digest(path, cache)
             recording = _load_recording(path, content, cache)
         except VideoError as error:
             return dict.fromkeys(places[path], error)
-        return {i: _indexed(listing.clips[i], recording, content, path in listing.cut_short) for i in places[path]}
+        return {i: _indexed(listing.clips[i], recording, content, listing) for i in places[path]}
 
     found: dict[int, Clip | VideoError] = {}
     for of_file in track(ordered_map(index_file, places), "Indexing files", len(places)):
@@ -68,14 +70,14 @@ def index_clips(listing: Listing, cache: Cache) -> list[Clip | VideoError]:
     return outcomes
 
 
-def _indexed(clip: Clip, recording: Recording, content: str, cut_short: bool) -> Clip | VideoError:
+def _indexed(clip: Clip, recording: Recording, content: str, listing: Listing) -> Clip | VideoError:
     try:
         video = FileVideo(recording, clip.start, clip.end)
     except VideoError as error:
         return error
     end = clip.end
     if end is not None and end > recording.end + 1 / recording.fps:  # Less than a frame is only rounding.
-        if end > recording.end + max(LATE_SECONDS, LATE_SHARE * recording.end) and not cut_short:
+        if end > recording.end + max(LATE_SECONDS, LATE_SHARE * recording.end) and clip.path not in listing.cut_short:
             return VideoError(
                 f"{clip.path}: it ends at {recording.end:.1f} s, long before {end:g} s. Check that the times are in "
                 "seconds, and belong to this file."
@@ -83,6 +85,8 @@ def _indexed(clip: Clip, recording: Recording, content: str, cut_short: bool) ->
         end = recording.end
     if clip.start is not None or clip.end is not None:
         content += f"#{clip.start}-{clip.end}"
+    if listing.by_subject and clip.subject:
+        content += f"#{clip.subject}"
     return dataclasses.replace(
         clip,
         end=end,

@@ -14,6 +14,7 @@ from harrec.core.errors import HarrecError, VideoError
 from harrec.core.settings import Settings
 from harrec.data.clips import Clip
 from harrec.data.listing import Listing, named_apart, some, span_suffix
+from harrec.data.tracks import Track
 from harrec.video.recording import Recording
 
 Span = tuple[float, float]
@@ -46,32 +47,37 @@ def block_seconds(clip_seconds: float) -> int:
 def complete(listing: Listing, settings: Settings, load: Callable[[Path], Recording], split: bool) -> None:
     """Adds the background as clips. If the clips are to be `split` and have one recording, it gives them groups."""
     throughout = {"auto": listing.throughout, "partly": set()}.get(settings.annotated)
-    by_path: dict[Path, list[Clip]] = {path: [] for path in sorted(listing.throughout)}
+    by_view: dict[tuple[Path, Track | None], list[Clip]] = {}
+    if not listing.by_subject:  # People who have no annotation may have been passed over, so they are not background.
+        by_view = {(path, None): [] for path in sorted(listing.throughout)}
     for clip in listing.clips:
-        by_path.setdefault(clip.path, []).append(clip)
-    label, extents, whole = settings.background_class or BACKGROUND, {}, []
-    for path, clips in by_path.items():
+        by_view.setdefault((clip.path, clip.track), []).append(clip)
+    label, extents, whole = settings.background_class or BACKGROUND, {}, {}
+    for (path, track), clips in by_view.items():
         with contextlib.suppress(VideoError):  # The check names the clips of a file that cannot be read.
             extents[path] = float(load(path).times[0]), load(path).end
         if path in extents and (throughout is None or path in throughout):
             unseen = [span for where, *span in listing.unseen if where == path and throughout is not None]
-            listing.clips += _background(path, clips, _gaps([*map(_span, clips), *unseen], extents[path]), label)
-            whole.append(path.name)
+            extent = (track.start, track.end) if track else extents[path]
+            listing.clips += _background(path, clips, gaps([*map(_span, clips), *unseen], extent), label)
+            whole[path] = path.name
     if any(clip.label == label for clip in listing.clips):
         listing.background = label
-    listing.notes.append(_describe_gaps(whole, len(by_path)))
-    if split and len(extents) == len(by_path) == 1 and len({(clip.group, clip.split) for clip in listing.clips}) == 1:
+    files = len({path for path, _ in by_view})
+    listing.notes.append(_describe_gaps(list(whole.values()), files))
+    if split and len(extents) == files == 1 and len({(clip.group, clip.split) for clip in listing.clips}) == 1:
         _divide_in_time(listing, next(iter(extents.values())), settings.folds)
     listing.clips = named_apart(listing.clips)
 
 
-def has_overlaps(clips: Sequence[Clip]) -> bool:
-    """Whether different labels overlap by more than imprecision explains. The clips are indexed."""
-    by_path: dict[Path, dict[str, list[Span]]] = defaultdict(lambda: defaultdict(list))
+def has_overlaps(clips: Sequence[Clip], by_subject: bool) -> bool:
+    """Whether different labels of one view overlap by more than imprecision explains. The clips are indexed."""
+    by_view: dict[object, dict[str, list[Span]]] = defaultdict(lambda: defaultdict(list))
     for clip in clips:
-        by_path[clip.path][clip.label].append((clip.start or 0, (clip.start or 0) + clip.seconds))
-    apart = sum(_covered(spans) for labels in by_path.values() for spans in labels.values())
-    together = sum(_covered(itertools.chain(*labels.values())) for labels in by_path.values())
+        view = clip.path, (clip.track or clip.subject) if by_subject else None
+        by_view[view][clip.label].append((clip.start or 0, (clip.start or 0) + clip.seconds))
+    apart = sum(_covered(spans) for labels in by_view.values() for spans in labels.values())
+    together = sum(_covered(itertools.chain(*labels.values())) for labels in by_view.values())
     return apart > (1 + OVERLAP_SHARE) * together
 
 
@@ -103,33 +109,36 @@ def _span(clip: Clip) -> Span:
     return clip.start or 0.0, math.inf if clip.end is None else clip.end
 
 
-def _gaps(spans: Iterable[Sequence[float]], extent: Span) -> list[Span]:
-    gaps, reached = [], extent[0]
+def gaps(spans: Iterable[Sequence[float]], extent: Span) -> list[Span]:
+    """The parts of `extent` that no span covers."""
+    found, reached = [], extent[0]
     for start, end in [*sorted(map(tuple, spans)), (extent[1], extent[1])]:
         if (stop := min(start, extent[1])) > reached:
-            gaps.append((reached, stop))
+            found.append((reached, stop))
         reached = max(reached, end)
-    return gaps
+    return found
 
 
 def _covered(spans: Iterable[Span]) -> float:
     spans = list(spans)
     last = max(end for _, end in spans)
-    return last - sum(end - start for start, end in _gaps(spans, (0, last)))
+    return last - sum(end - start for start, end in gaps(spans, (0, last)))
 
 
-def _background(path: Path, clips: Sequence[Clip], gaps: Sequence[Span], label: str) -> list[Clip]:
+def _background(path: Path, clips: Sequence[Clip], spans: Sequence[Span], label: str) -> list[Clip]:
     """Each gap takes the group and the split of the annotation before it."""
     ordered = sorted(clips, key=_span) or [Clip(path=path, name=path.name, label=label)]
-    places = np.searchsorted([_span(clip)[0] for clip in ordered], [start for start, _ in gaps], "right")
+    places = np.searchsorted([_span(clip)[0] for clip in ordered], [start for start, _ in spans], "right")
+    subject = ordered[0].track.subject if ordered[0].track else None
     return [
-        dataclasses.replace(_cut(ordered[max(place - 1, 0)], start, end), label=label, subject=None)
-        for place, (start, end) in zip(places, gaps, strict=True)
+        dataclasses.replace(cut(ordered[max(place - 1, 0)], start, end), label=label, subject=subject)
+        for place, (start, end) in zip(places, spans, strict=True)
         if end - start >= SHORTEST_SECONDS
     ]
 
 
-def _cut(clip: Clip, start: float, end: float) -> Clip:
+def cut(clip: Clip, start: float, end: float) -> Clip:
+    """The clip with this span, and named after it."""
     start, end = round(start, 6), round(end, 6)
     video = clip.name.rpartition("#")[0] if "#" in clip.name.removeprefix(clip.path.name) else clip.name
     return dataclasses.replace(clip, name=video + span_suffix(start, end), start=start, end=end)
@@ -141,7 +150,7 @@ def _divide_in_time(listing: Listing, extent: Span, most: int) -> None:
     actions = np.diff(spans[[clip.label != listing.background for clip in listing.clips]])
     listing.clip_seconds = usual_seconds(actions if actions.any() else np.diff(spans))
     gap = REACH_BLOCKS * block_seconds(listing.clip_seconds)
-    holes = np.array(_gaps(spans, (spans.min(), spans.max()))).reshape(-1, 2)
+    holes = np.array(gaps(spans, (spans.min(), spans.max()))).reshape(-1, 2)
     corners = np.array([spans.min(), *holes.ravel(), spans.max()])
     annotated = np.cumsum(np.diff(corners, prepend=corners[0]) * (np.arange(len(corners)) % 2))
     count = min(most, int(annotated[-1] / (LEAST_TIME_BLOCK * gap)))
@@ -156,7 +165,7 @@ def _divide_in_time(listing: Listing, extent: Span, most: int) -> None:
     for number, (first, last) in enumerate(blocks, 1):
         for clip, (start, end) in zip(listing.clips, spans.tolist(), strict=True):
             if min(end, last) - max(start, first) >= min(SHORTEST_SECONDS, end - start):
-                part = _cut(clip, float(max(start, first)), float(min(end, last)))
+                part = cut(clip, float(max(start, first)), float(min(end, last)))
                 clips[part.name, part.label, part.subject] = dataclasses.replace(part, group=f"block {number}")
     listing.clips = list(clips.values())
     listing.caveats.append(ONE_RECORDING)

@@ -34,8 +34,13 @@ def areas(boxes: np.ndarray) -> np.ndarray:
     return np.maximum(boxes[..., 2:] - boxes[..., :2], 0).prod(-1)
 
 
+def shared_areas(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The area of the intersection of boxes `[..., 4]` that broadcast together."""
+    corners = np.maximum(first[..., :2], second[..., :2]), np.minimum(first[..., 2:], second[..., 2:])
+    return areas(np.concatenate(corners, -1))
+
+
 def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The intersection over the union of boxes `[..., 4]` that broadcast together."""
-    corners = np.maximum(first[..., :2], second[..., :2]), np.minimum(first[..., 2:], second[..., 2:])
-    shared = areas(np.concatenate(corners, -1))
+    shared = shared_areas(first, second)
     return shared / np.maximum(areas(first) + areas(second) - shared, 1e-12)

@@ -23,7 +23,7 @@ T = TypeVar("T")
 class Stretch(Generic[T]):
     """An unbroken part of a recording, and what was made of its features."""
 
-    footage: Footage  # The whole recording.
+    footage: Footage  # The whole recording, or the whole view of one person in it.
     span: Span
     made: T
 
@@ -39,7 +39,7 @@ def extract_annotated(
     found: dict[int, ClipFeatures | VideoError] = {}
     stretches = []
     for file in file_by_file(clips, cache):
-        footage, spans = Footage(file.whole, next(iter(file.spans.values())).content), _spans(file)
+        footage, spans = file.footage, _spans(file)
         one_pass = start_pass(footage)
         for parts in one_pass.parts_around(list(spans.values())):
             start, end = one_pass.span(parts)

@@ -62,13 +62,13 @@ class Person(Footage):
     followed: Track
 
     @classmethod
-    def seen_in(cls, scene: Footage, track: Track, side: int) -> "Person":
-        """The track lies within the scene's time. The view's pictures have `side` pixels a side."""
+    def seen_in(cls, scene: Footage, track: Track) -> "Person":
+        """It holds those of the scene's frames that lie in the track's time."""
         excerpt = _excerpt(scene.video, track.start, track.end)
         windows = steady_windows(track, excerpt.origin + excerpt.times, excerpt.stretch)
         first = scene.first_frame + excerpt.numbers.start
-        content = scene.content and digest(key_for(scene.content, ["view", first, side], windows.round(3)))
-        return cls(View(excerpt, windows, side), content, scene=scene, followed=track)
+        content = scene.content and digest(key_for(scene.content, ["view", first], windows.round(3)))
+        return cls(View(excerpt, windows), content, scene=scene, followed=track)
 
     @property
     def path(self) -> Path | None:
@@ -77,6 +77,11 @@ class Person(Footage):
     @property
     def track(self) -> Track:
         return self.followed
+
+    def during(self, span: Video) -> Footage:
+        """The part of the view that shows this span of its recording."""
+        excerpt = _excerpt(self.video, span.origin, span.origin + span.duration)
+        return Footage(excerpt, self.content, excerpt.numbers.start)
 
 
 def _excerpt(video: Video, start: float, end: float) -> Excerpt:
@@ -88,24 +93,33 @@ def _excerpt(video: Video, start: float, end: float) -> Excerpt:
 
 @dataclass(frozen=True, eq=False)
 class ClipsOfFile:
-    """Clips of one recording, which are read in one go."""
+    """Clips of one recording, or of one person in it, which are read in one go."""
 
-    whole: Video
+    footage: Footage
     spans: dict[int, Footage]  # By each clip's position in the list that it came from.
+
+    @property
+    def whole(self) -> Video:
+        return self.footage.video
 
 
 def file_by_file(clips: Sequence[Clip], cache: Cache) -> Iterator[ClipsOfFile]:
-    """Gathers indexed clips by their file."""
-    by_path = defaultdict(list)
+    """Gathers indexed clips by their file and their track."""
+    by_view = defaultdict(list)
     for position, clip in enumerate(clips):
-        by_path[clip.path].append(position)
-    for path, positions in by_path.items():
+        by_view[clip.path, clip.track].append(position)
+    for (path, track), positions in by_view.items():
         content, recording = content_digest(path, cache), load_recording(path, cache)
         if content != clips[positions[0]].recording:
             raise VideoError(f"{path} changed during the run. Start again with --overwrite.")
+        whole = Footage(FileVideo(recording), content)
         videos = {position: FileVideo(recording, clips[position].start, clips[position].end) for position in positions}
-        spans = {position: Footage(video, content, video.first_frame) for position, video in videos.items()}
-        yield ClipsOfFile(FileVideo(recording), spans)
+        if track is None:
+            spans = {position: Footage(video, content, video.first_frame) for position, video in videos.items()}
+        else:
+            whole = Person.seen_in(whole, track)
+            spans = {position: whole.during(video) for position, video in videos.items()}
+        yield ClipsOfFile(whole, spans)
 
 
 def fingerprint_reading(footage: Footage) -> Reading:

@@ -17,9 +17,9 @@ from harrec.extraction.footage import Footage, Person
 from harrec.extraction.reading import key_for
 from harrec.extraction.search import Search
 from harrec.networks import sources
-from harrec.perception.framing import MARGIN
 
-TRACKS_VERSION = 1  # Raise it when the same detector would give other tracks.
+TRACKS_VERSION = 4  # Raise this when the same detector would give other tracks,
+DETECTIONS_VERSION = 3  # and this when it would be shown other pictures.
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,6 @@ class PeopleFinder:
     """It finds whatever --subject_class names."""
 
     detector: Detector
-    side: int  # Of the views' pictures, in pixels.
     cache: Cache
 
     @classmethod
@@ -39,11 +38,11 @@ class PeopleFinder:
 
     @classmethod
     def with_weights(cls, weights: Arrays, settings: Settings, machine: Machine, cache: Cache) -> "PeopleFinder":
-        return cls(Detector(weights, settings.subject_class, machine, cache), view_side(settings), cache)
+        return cls(Detector(weights, settings.subject_class, machine, cache), cache)
 
     def find(self, footage: Footage) -> list[Person]:
         """Everyone in the footage, in the order in which they appear. Raises `VideoError` if it is damaged."""
-        return [Person.seen_in(footage, track, self.side) for track in self.tracks(footage)]
+        return [Person.seen_in(footage, track) for track in self.tracks(footage)]
 
     def tracks(self, footage: Footage) -> list[Track]:
         """They are stored, and so is each frame's detection, so a search that is stopped carries on."""
@@ -56,9 +55,9 @@ class PeopleFinder:
     def _search(self, footage: Footage) -> list[Track]:
         video, times = footage.video, footage.video.origin + footage.video.times
 
-        def detect(time: float, picture: Callable[[], np.ndarray]) -> np.ndarray:
+        def detect(time: float, region: list[int], picture: Callable[[], np.ndarray]) -> np.ndarray:
             number = footage.first_frame + np.searchsorted(times, [time])
-            if key := key_for(footage.content, [TRACKS_VERSION, self.detector.key], number):
+            if key := key_for(footage.content, [DETECTIONS_VERSION, self.detector.key, region], number):
                 return self.cache.get("detections", key, lambda: self.detector.detect(picture()))
             return self.detector.detect(picture())
 
@@ -67,11 +66,6 @@ class PeopleFinder:
         for number, (time, picture) in enumerate(with_progress(frames, description, len(times), transient=True), 1):
             search.take(time, picture, must_detect=number == len(times))
         return search.tracks(self.detector.subject_class, times, video.origin + video.duration)
-
-
-def view_side(settings: Settings) -> int:
-    """Enough pixels for either framing."""
-    return round(settings.frame_size * MARGIN)
 
 
 def _packed(tracks: list[Track]) -> Arrays:

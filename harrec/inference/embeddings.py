@@ -1,7 +1,6 @@
 """The streams' features for other tools, by clip or by window."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -14,6 +13,7 @@ from harrec.extraction.clips import ClipFeatures, Wanted, extract_footage
 from harrec.extraction.extractor import Extractor
 from harrec.extraction.features import recording_features
 from harrec.extraction.footage import Footage, Source
+from harrec.extraction.people import PeopleFinder
 from harrec.extraction.recordings import RecordingPass
 from harrec.streams.catalog import start_streams
 
@@ -23,23 +23,45 @@ def untrained_extractors(settings: Settings) -> list[Extractor]:
     return [Extractor(loaded) for loaded in start_streams(settings, this_machine(settings.precision))]
 
 
+def untrained_finder(settings: Settings) -> PeopleFinder | None:
+    if settings.subjects != "people":
+        return None
+    return PeopleFinder.start(settings, this_machine(settings.precision), Cache(settings))
+
+
 def extract(
-    extractors: Sequence[Extractor], sources: Sequence[Source], window: float | None, hop: float | None, cache: Cache
+    extractors: Sequence[Extractor],
+    sources: Sequence[Source],
+    window: float | None,
+    hop: float | None,
+    cache: Cache,
+    finder: PeopleFinder | None = None,
 ) -> dict[str, np.ndarray]:
-    """Gives "path", "start" and "end" `[N]`, and each stream's embeddings `[N, D]` under its name."""
+    """Gives "path", "start" and "end" `[N]`, and each stream's embeddings `[N, D]` under its name.
+
+    With a `finder`, each person has their own rows, and "subject" names them.
+    """
     if hop and not window:
         window = 2 * hop
-    columns: dict[str, list] = defaultdict(list)
-    for number, source in enumerate(track(sources, "Extracting features")):
-        footage = Footage.of(source, cache)
+    names = ["path", "start", "end", *(extractor.name for extractor in extractors)]
+    columns: dict[str, list] = {name: [] for name in ([*names, "subject"] if finder else names)}
+    for path, footage in _views(sources, finder, cache):
         for start, end, features in _spans(footage, extractors, window, hop, cache):
-            columns["path"].append(str(source if isinstance(source, str | os.PathLike) else number))
+            columns["path"].append(path)
+            if footage.track:
+                columns["subject"].append(footage.track.subject)
             columns["start"].append(footage.video.origin + start)
             columns["end"].append(footage.video.origin + end)
             for extractor in extractors:
                 views = np.concatenate(features.streams[extractor.name].views)
                 columns[extractor.name].append(extractor.loaded.stream.embedding(views).numpy())
     return {name: np.array(values) for name, values in columns.items()}
+
+
+def _views(sources: Sequence[Source], finder: PeopleFinder | None, cache: Cache) -> Iterator[tuple[str, Footage]]:
+    for number, source in enumerate(track(sources, "Extracting features")):
+        footage, path = Footage.of(source, cache), str(source if isinstance(source, str | os.PathLike) else number)
+        yield from ((path, view) for view in (finder.find(footage) if finder else [footage]))
 
 
 def _spans(

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections import deque
-from collections.abc import Sequence
 
 from harrec.data.timelines import block_seconds
 from harrec.extraction.features import features_of
@@ -12,7 +11,7 @@ from harrec.extraction.recordings import Block, TimedRows
 from harrec.inference import timeline
 from harrec.inference.recognizer import Recognizer
 from harrec.inference.timeline import Segment
-from harrec.video.sources import RecentFrames, Timed
+from harrec.video.reader import Video
 
 
 class Follower:
@@ -23,11 +22,11 @@ class Follower:
         self._blocks: deque[Block] = deque()
         self._end = self._reported = 0.0
 
-    def take(self, frames: Sequence[Timed], is_last: bool) -> list[Segment]:
+    def take(self, video: Video | None, is_last: bool) -> list[Segment]:
         """Takes the frames since the last call, and returns the segments, or parts of them, that are now settled."""
         settled = []
-        if frames:
-            start, video = frames[0][0], RecentFrames(frames)
+        if video:
+            start = video.origin
             if self._blocks and start - self._end > self.block_seconds / 4:  # Footage was skipped, so context ends.
                 settled = self._settle(self._end)
                 self._blocks.clear()
@@ -52,4 +51,4 @@ class Follower:
 
 def _shifted(block: Block, seconds: float) -> Block:
     rows = {name: TimedRows(each.values, each.times + seconds) for name, each in block.rows.items()}
-    return Block(block.times + seconds, block.grids, rows)
+    return dataclasses.replace(block, times=block.times + seconds, rows=rows)

@@ -9,16 +9,19 @@ from pathlib import Path
 import numpy as np
 
 from harrec.data.annotation import Annotation
-from harrec.data.timelines import block_seconds
+from harrec.data.timelines import block_seconds, gaps
+from harrec.data.tracks import Track
 from harrec.extraction.features import RecordingFeatures, recording_features
-from harrec.extraction.footage import Footage
+from harrec.extraction.footage import Footage, Person
 from harrec.extraction.moments import pieces_of
 from harrec.heads.decoding import runs_of
 from harrec.heads.novelty import FAR, IDLE
 from harrec.inference.labelling import Labelling, Window, label_pieces
+from harrec.inference.people import NOBODY, NOBODY_IN_VIEW, finder_of
 from harrec.inference.recognizer import Recognizer
 from harrec.inference.windows import label_by_windows
 from harrec.video.reader import Video
+from harrec.video.recording import ROUNDING
 
 UNKNOWN = "unknown"
 
@@ -37,6 +40,8 @@ class Segment(Annotation):
         return self.unknown_reason is not None
 
     def in_words(self) -> str:
+        if self.unknown_reason == NOBODY_IN_VIEW:
+            return NOBODY_IN_VIEW
         return f"{self.label} ({self.unknown_reason})" if self.unknown else self.label
 
 
@@ -48,10 +53,18 @@ class Timeline:
     path: Path | None  # None for frames that were given as an array.
     segments: tuple[Segment, ...]  # They cover the video, by their starts. They overlap if the run's labels did.
     windows: tuple[Window, ...]
+    track: Track | None = None  # Whose timeline it is, or None for the whole picture's.
+    # With --subjects=people, each person's own. Then `segments` holds theirs, and the time when nobody is in view.
+    people: tuple["Timeline", ...] | None = None
 
 
 def build(recognizer: Recognizer, footage: Footage, window: float | None = None, hop: float | None = None) -> Timeline:
     """`window` and `hop` are seconds, for a recogniser that learnt from clips."""
+    if (finder := finder_of(recognizer)) and not footage.track:
+        people = tuple(
+            build(recognizer, Person.seen_in(footage, track), window, hop) for track in finder.tracks(footage)
+        )
+        return _of_everyone(footage, people)
     with recording_features(recognizer.recording_pass(footage)) as features:
         labelling = label(recognizer, features, window, hop)
     origin = footage.video.origin
@@ -59,7 +72,21 @@ def build(recognizer: Recognizer, footage: Footage, window: float | None = None,
         Window(round(origin + start, 6), round(origin + end, 6), found) for start, end, found in labelling.windows
     )
     segments = segments_of(labelling, recognizer.classes, footage.path, origin)
-    return Timeline(footage.video, footage.path, segments, tuple(windows))
+    if footage.track:
+        segments = tuple(dataclasses.replace(segment, subject=footage.track.subject) for segment in segments)
+    return Timeline(footage.video, footage.path, segments, tuple(windows), footage.track)
+
+
+def _of_everyone(footage: Footage, people: tuple[Timeline, ...]) -> Timeline:
+    segments, video = [segment for person in people for segment in person.segments], footage.video
+    extent = round(video.origin, 3), round(video.origin + video.duration, 3)
+    segments += (
+        Segment(path=footage.path, label=NOBODY, start=start, end=end, confidence=1.0, unknown_reason=NOBODY_IN_VIEW)
+        for start, end in gaps([(segment.start, segment.end) for segment in segments], extent)
+        if end - start > ROUNDING
+    )
+    segments.sort(key=lambda segment: segment.start)
+    return Timeline(video, footage.path, tuple(segments), (), people=people)
 
 
 def label(

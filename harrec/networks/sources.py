@@ -1,9 +1,10 @@
 """Where the weights that a flag names lie on this machine. Those that are not there yet are fetched."""
 
+import functools
 import hashlib
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -125,6 +126,11 @@ def resnet_file(settings: Settings) -> Path:
 def detector_file(settings: Settings) -> Path:
     """The .safetensors file that --detector_weights names."""
     return _file_or_repository(settings.detector_weights, "--detector_weights", DETECTOR_REMEDY, settings.cache)
+
+
+def detector_needs(settings: Settings) -> dict[str, Callable[[], Path]]:
+    """What --subjects adds to the weights that the streams need."""
+    return {"detector": functools.partial(detector_file, settings)} if settings.subjects == "people" else {}
 
 
 def _file_or_repository(source: str, flag: str, remedy: str, cache: Path) -> Path:

@@ -4,6 +4,7 @@ As in ByteTrack (Zhang et al., 2022), only a sure box begins a track, and an uns
 too far apart for their overlap to join them, so boxes are carried by optical flow, and compared by colour too.
 """
 
+import bisect
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -43,11 +44,16 @@ class Followed:
         """A lone box is often a mistake, and so is a run of mostly unsure ones."""
         return self.sure_sightings >= np.clip(LEAST_SURE_SHARE * len(self.times), 2, ENOUGH_SURE_SIGHTINGS)
 
+    def forget_before(self, time: float) -> None:
+        """The sightings that give the speed stay."""
+        count = max(min(bisect.bisect(self.times, time), len(self.times) - SPEED_SIGHTINGS), 0)
+        del self.times[:count], self.boxes[:count]
+
     def add(self, time: float, detection: np.ndarray, colours: np.ndarray) -> None:
         self.times.append(time)
         self.boxes.append(detection[:4].copy())
         self.carried = detection[:4]
-        self.sure_sightings += int(_are_sure(detection))
+        self.sure_sightings += int(are_sure(detection))
         blend = (1 - NEW_COLOURS_SHARE) * self.colours + NEW_COLOURS_SHARE * colours
         self.colours = blend / np.linalg.norm(blend)
 
@@ -80,7 +86,7 @@ class Tracker:
         gone = [each for each in self.followed if time - each.times[-1] > MEMORY_SECONDS]
         self.followed = [each for each in self.followed if each not in gone]
         detections = _distinct(detections)
-        colours, is_sure = box_cues.colours(detections[:, :4], picture), _are_sure(detections)
+        colours, is_sure = box_cues.colours(detections[:, :4], picture), are_sure(detections)
         unused = set(range(len(detections)))
         for candidates in (np.flatnonzero(is_sure), np.flatnonzero(~is_sure)):
             waiting = [each for each in self.followed if each.times[-1] < time]
@@ -97,7 +103,7 @@ class Tracker:
         return gone
 
 
-def _are_sure(detections: np.ndarray) -> np.ndarray:
+def are_sure(detections: np.ndarray) -> np.ndarray:
     return (detections[..., 4] >= SURE_SCORE) & (_sizes(detections[..., :4]) >= LEAST_SIZE)
 
 

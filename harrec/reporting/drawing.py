@@ -80,6 +80,17 @@ def caption(picture: np.ndarray, text: str) -> np.ndarray:
     return captioned
 
 
+def outline(picture: np.ndarray, box: np.ndarray, text: str, number: int) -> None:
+    """Draws on uint8 RGB `[H, W, 3]` a box, in the colour of `number`, with one line of text above it."""
+    height, width = picture.shape[:2]
+    left, top, right, bottom = box.round().astype(int).tolist()
+    colour = [255 * level for level in matplotlib.colormaps["tab10"](number % 10)[:3]]
+    cv2.rectangle(picture, (left, top), (right, bottom), colour, max(1, min(height, width) // 300))
+    strip = _text_strip(short(" ".join(text.split()), width), max(10, min(height, width) // 40), width)[:height]
+    x, y = np.clip([left, top - len(strip)], 0, [width - strip.shape[1], height - len(strip)])
+    picture[y : y + len(strip), x : x + strip.shape[1]] = strip
+
+
 @functools.lru_cache(maxsize=64)  # A video shows the same few captions on frame after frame.
 def _text_strip(text: str, size: int, most_width: int) -> np.ndarray:
     """White letters of `size` pixels on black. matplotlib draws them, as it can take each from another font."""

@@ -10,6 +10,7 @@ from harrec.reporting.templates import render
 
 Bout = tuple[str, float, float]  # A label, and seconds on the player's clock.
 SUMMARY_COLUMNS = ("recording", "label", "bouts", "total_seconds", "mean_seconds", "share_of_time", "first_onset")
+PERSON_COLUMNS = ("subject", "seconds_in_view")
 SUMMARY, PAGE = "summary.csv", "timelines.html"
 TICKS = 6
 
@@ -21,6 +22,7 @@ class Ethogram:
     end: float
     found: Sequence[Bout]
     truth: Sequence[Bout] | None = None
+    subject: str | None = None  # Whose it is. Then `start` and `end` are when they are seen.
 
     def bouts(self, label: str, true: bool = False) -> list[tuple[float, float]]:
         """The start and end of each, as far as it lies in this span."""
@@ -38,21 +40,22 @@ class Ethogram:
 
 
 def summary_rows(ethograms: Sequence[Ethogram], classes: Sequence[str]) -> list[tuple[Any, ...]]:
-    """One row for each recording and class, even if it has no bout."""
+    """One row for each ethogram and class, even if it has no bout. Its last cells are those of `PERSON_COLUMNS`."""
     rows = []
     for each in ethograms:
         for label in classes:
             bouts = each.bouts(label)
             total = sum(end - start for start, end in bouts)
             mean, onset = (round(total / len(bouts), 3), bouts[0][0]) if bouts else (None, None)
-            rows.append(
-                (each.name, label, len(bouts), round(total, 3), mean, round(total / (each.end - each.start), 4), onset)
-            )
+            share, seen = round(total / (each.end - each.start), 4), round(each.end - each.start, 3)
+            person = (each.subject, seen) if each.subject else (None, 0)
+            rows.append((each.name, label, len(bouts), round(total, 3), mean, share, onset, *person))
     return rows
 
 
-def write_summary(path: Path, ethograms: Sequence[Ethogram], classes: Sequence[str]) -> None:
-    write_csv(path, SUMMARY_COLUMNS, summary_rows(ethograms, classes))
+def write_summary(path: Path, ethograms: Sequence[Ethogram], classes: Sequence[str], of_people: bool) -> None:
+    columns = (*SUMMARY_COLUMNS, *PERSON_COLUMNS) if of_people else SUMMARY_COLUMNS
+    write_csv(path, columns, (row[: len(columns)] for row in summary_rows(ethograms, classes)))
 
 
 def write_page(

@@ -3,14 +3,16 @@
 import dataclasses
 import functools
 import html
-from collections import Counter
-from collections.abc import Callable, Sequence
+import json
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from harrec.core.cache import Cache
-from harrec.core.files import write_csv, write_json, write_text
+from harrec.core.files import atomic, write_csv, write_json, write_text
 from harrec.core.outputs import Outputs
 from harrec.core.progress import track
 from harrec.data.formats.writing import write_boris, write_eaf
@@ -19,10 +21,12 @@ from harrec.data.probing import content_digest
 from harrec.inference.timeline import Segment, Timeline
 from harrec.reporting import drawing
 from harrec.reporting.ethogram import Ethogram
+from harrec.video.images import natural_order
 from harrec.video.writer import write_video
 
 KIND = "a timeline"
 COLUMNS = ("start", "end", "label", "confidence", "unknown", "unknown_reason")
+MOST_ROWS = 60  # Of a plot.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,7 +69,8 @@ def file_stems(videos: Sequence[Path]) -> dict[Path, str]:
 
 def ethogram_of(timeline: Timeline, name: str) -> Ethogram:
     found = [(segment.label, segment.start, segment.end) for segment in _actions(timeline)]
-    return Ethogram(name, timeline.segments[0].start, max(segment.end for segment in timeline.segments), found)
+    end, subject = max(segment.end for segment in timeline.segments), timeline.track.subject if timeline.track else None
+    return Ethogram(name, timeline.segments[0].start, end, found, subject=subject)
 
 
 def _actions(timeline: Timeline) -> list[Segment]:
@@ -86,7 +91,40 @@ def _boris(timeline: Timeline, path: Path) -> None:
 
 
 def _json(timeline: Timeline, path: Path) -> None:
-    windows = [
+    windows = [window for each in timeline.people or [timeline] for window in _windows(each)]
+    segments = [{name: getattr(segment, name) for name in _columns(timeline)} for segment in timeline.segments]
+    video = str(timeline.path.absolute()) if timeline.path else None
+    content = {"video": video, "segments": segments, "windows": windows}
+    if timeline.people is None:
+        write_json(path, content)
+        return
+    # Hours of boxes would not fit in memory as one text, so they are written a row at a time.
+    with atomic(path) as partial, partial.open("w", encoding="utf-8", errors="backslashreplace") as file:
+        file.write(json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False).removesuffix("\n}"))
+        file.write(',\n "tracks": [')
+        for number, person in enumerate(timeline.people):
+            file.write("," if number else "")
+            file.writelines(_track_as_json(person))
+        file.write("\n ]\n}\n")
+
+
+def _track_as_json(person: Timeline) -> Iterator[str]:
+    """A row for each frame in which the person is seen."""
+    assert person.track
+    times = person.video.origin + person.video.times
+    yield f'\n  {{"subject": {json.dumps(person.track.subject)}, "boxes": ['
+    for number, row in enumerate(np.column_stack([times.round(3), person.track.at(times).round(1)])):
+        yield f"{',' if number else ''}\n   {json.dumps(row.tolist())}"
+    yield "\n  ]}"
+
+
+def _columns(timeline: Timeline) -> tuple[str, ...]:
+    return COLUMNS if timeline.people is None else (*COLUMNS, "subject")
+
+
+def _windows(timeline: Timeline) -> list[dict[str, Any]]:
+    subject = {"subject": timeline.track.subject} if timeline.track else {}
+    return [
         {
             "start": start,
             "end": end,
@@ -94,16 +132,15 @@ def _json(timeline: Timeline, path: Path) -> None:
             "unknown": found.unknown,
             "unknown_reason": found.unknown_reason,
             "probabilities": found.probabilities,
+            **subject,
         }
         for start, end, found in timeline.windows
     ]
-    segments = [{name: getattr(segment, name) for name in COLUMNS} for segment in timeline.segments]
-    video = str(timeline.path.absolute()) if timeline.path else None
-    write_json(path, {"video": video, "segments": segments, "windows": windows})
 
 
 def _csv(timeline: Timeline, path: Path) -> None:
-    write_csv(path, COLUMNS, ([getattr(segment, name) for name in COLUMNS] for segment in timeline.segments))
+    columns = _columns(timeline)
+    write_csv(path, columns, ([getattr(segment, name) for name in columns] for segment in timeline.segments))
 
 
 def _vtt(timeline: Timeline, path: Path) -> None:
@@ -116,31 +153,58 @@ def _vtt(timeline: Timeline, path: Path) -> None:
 
 
 def _plot(timeline: Timeline, path: Path) -> None:
-    rows = sorted({(span.unknown, span.label) for span in timeline.segments})
+    """A row for each label, or for each label of each person unless there are too many for that."""
+    rows = _rows_of(timeline.segments, by_subject=True)
+    if len(rows) > MOST_ROWS:
+        rows = _rows_of(timeline.segments, by_subject=False)
     with drawing.figure(10, 1 + 0.32 * len(rows), path) as page:
         axis = page.subplots()
-        for number, row in enumerate(rows):
-            bars = [(s.start, s.end - s.start) for s in timeline.segments if (s.unknown, s.label) == row]
-            axis.broken_barh(bars, (number - 0.35, 0.7), color=drawing.GREY if row[0] else drawing.BLUE)
-        axis.set_yticks(range(len(rows)), [drawing.short(label) for _, label in rows])
+        for number, row in enumerate(rows.values()):
+            bars = [(s.start, s.end - s.start) for s in row]
+            axis.broken_barh(bars, (number - 0.35, 0.7), color=drawing.GREY if row[0].unknown else drawing.BLUE)
+        axis.set_yticks(range(len(rows)), [drawing.short(name) for _, name in rows])
         axis.set(
             xlabel="seconds", xlim=(0, max(segment.end for segment in timeline.segments)), ylim=(len(rows) - 0.5, -0.5)
         )
 
 
+def _rows_of(segments: Sequence[Segment], by_subject: bool) -> dict[tuple[bool, str], list[Segment]]:
+    """The segments by whether they are unknown, and by the name of their row."""
+    rows = defaultdict(list)
+    for each in sorted(segments, key=lambda s: (natural_order((by_subject and s.subject) or ""), s.unknown, s.label)):
+        rows[each.unknown, f"{each.subject}: {each.label}" if by_subject and each.subject else each.label].append(each)
+    return rows
+
+
 def _video(timeline: Timeline, path: Path) -> None:
     video, times = timeline.video, timeline.video.origin + timeline.video.times
-    words: list[list[str]] = [[] for _ in times]
-    for segment in timeline.segments:
-        for frame in range(*np.searchsorted(times + 1e-3, [segment.start, segment.end])):
-            words[frame].append(_words(segment))
     pictures = track(video.frames(range(len(times)), square_pixels=True), "Annotating", len(times))
-    captioned = (drawing.caption(picture, ", ".join(own)) for picture, own in zip(pictures, words, strict=True))
-    write_video(path, zip(times, captioned, strict=True), len(times) / video.duration)
+    write_video(path, _annotated(timeline, zip(times, pictures, strict=True)), len(times) / video.duration)
+
+
+def _annotated(timeline: Timeline, frames: Iterable[tuple[float, np.ndarray]]) -> Iterator[tuple[float, np.ndarray]]:
+    """Each person gets a box with their label. What is said of the whole picture goes in its corner."""
+    tracks = (person.track for person in timeline.people or () if person.track)
+    people = {each.subject: (number, each) for number, each in enumerate(tracks)}
+    coming, shown, stretch = deque(timeline.segments), list[Segment](), timeline.video.stretch
+    for time, picture in frames:
+        while coming and coming[0].start <= time + 1e-3:
+            shown.append(coming.popleft())
+        shown, picture = [segment for segment in shown if time + 1e-3 < segment.end], picture.copy()
+        for subject in dict.fromkeys(segment.subject for segment in shown):
+            words = ", ".join(_words(segment) for segment in shown if segment.subject == subject)
+            if subject is None:
+                picture = drawing.caption(picture, words)
+            else:
+                number, own = people[subject]
+                drawing.outline(picture, own.at(time) * [stretch, 1, stretch, 1], words, number)
+        yield time, picture
 
 
 def _words(span: Segment) -> str:
     words = " ".join(span.in_words().split())
+    if span.subject:
+        words = f"{span.subject}: {words}"
     return words if span.unknown else f"{words} ({span.confidence:.0%})"
 
 

@@ -98,6 +98,8 @@ def require_claimable(settings: Settings, dataset: Dataset, weights: Mapping[str
             for name, (content, label, _, split) in new.clips.items()
             if name in old.clips
         }
+        if settings.subjects == "people":  # The clips will yet be cut to their subjects' tracks.
+            clips = old.clips
         _require_same(folder, old, dataclasses.replace(new, clips=clips))
 
 
@@ -137,8 +139,9 @@ def locked(folder: Path) -> Iterator[None]:
 
 def run_files(folder: Path) -> list[Path]:
     """The files that bear the names which this run writes, with its record last. Receipts tell which are its own."""
-    streams = read_record(folder).settings["streams"]
-    files = [*_fold_files(folder, [*streams, "paper2", "pretrained/*", "scratch/*"]), *model_files(folder, streams)]
+    settings = read_record(folder).settings
+    files = _fold_files(folder, [*settings["streams"], "paper2", "pretrained/*", "scratch/*"])
+    files += model_files(folder, settings)
     if any((folder / WORK / name).is_dir() for name in GRIDS):
         files += [path for pattern in TABLE_FILES for path in (folder / TABLES).glob(pattern)]
     if migration.is_our_export(folder / SAVED_MODEL):
@@ -160,7 +163,7 @@ def _adopt(folder: Path) -> None:
 
 def _require_room(folder: Path, settings: Settings) -> None:
     """Finds out before any work whether the results can be written."""
-    paths = [*(folder / name for name in (RECORD, *RESULTS)), *model_files(folder, settings.streams)]
+    paths = [*(folder / name for name in (RECORD, *RESULTS)), *model_files(folder, settings.as_dict())]
     if settings.export:
         paths += [folder / SAVED_MODEL / name for name in EXPORT_FILES]
     if not _has_users_flags(folder, settings):

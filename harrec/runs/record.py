@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ FORMAT = 3
 RECORD, FLAGS, METRICS, PREDICTIONS, REPORT = "run.json", "flags.txt", "metrics.json", "predictions.csv", "report.html"
 MODEL, SAVED_MODEL, WORK, TABLES = "model", "saved_model", "work", "tables"
 RECOGNIZER = "recognizer.safetensors"  # In the model folder. It is written last, so it marks a finished model.
+DETECTOR = "detector.safetensors"  # In the model folder of a run with --subjects=people.
 EXPORT_FILES = (
     "saved_model.pb",
     "fingerprint.pb",
@@ -96,12 +98,13 @@ def stream_path(folder: Path, name: str) -> Path:
     return folder / MODEL / f"{name}.safetensors"
 
 
-def model_files(folder: Path, streams: list[str] | tuple[str, ...]) -> list[Path]:
-    return [*(stream_path(folder, name) for name in streams), folder / MODEL / RECOGNIZER]
+def model_files(folder: Path, settings: Mapping[str, Any]) -> list[Path]:
+    detector = [folder / MODEL / DETECTOR] if settings.get("subjects") == "people" else []
+    return [*(stream_path(folder, name) for name in settings["streams"]), *detector, folder / MODEL / RECOGNIZER]
 
 
 def has_model(folder: Path) -> bool:
-    return all(path.is_file() for path in model_files(folder, read_record(folder).settings["streams"]))
+    return all(path.is_file() for path in model_files(folder, read_record(folder).settings))
 
 
 def require_model(folder: Path) -> None:

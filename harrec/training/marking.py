@@ -32,7 +32,7 @@ class Placement:
         self._covers: dict[int, list[tuple[int, float, float]]] = defaultdict(list)  # Pieces, and moments in them.
         groups, number = [], 0
         for stretch in stretches:
-            clips, starts, ends = dataset.spans_in(stretch.footage.path)
+            clips, starts, ends = dataset.spans_in(stretch.footage.path, stretch.footage.track)
             starts, ends = (np.clip(each - stretch.footage.video.origin, *stretch.span) for each in (starts, ends))
             for piece in stretch.made:
                 firsts, stops = (starts - piece.start) / piece.hop, (ends - piece.start) / piece.hop

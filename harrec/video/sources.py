@@ -33,7 +33,8 @@ class RecentFrames(Video):
 
     def __init__(self, frames: Sequence[Timed]) -> None:
         self._frames = [frame for _, frame in frames]
-        self.times = np.array([time for time, _ in frames]) - frames[0][0]
+        self.origin = frames[0][0]
+        self.times = np.array([time for time, _ in frames]) - self.origin
         self.duration = float(self.times[-1] * len(frames) / max(len(frames) - 1, 1)) or 1 / 25
         self.height, self.width = upright_size(self._frames[0])
 

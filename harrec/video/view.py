@@ -12,16 +12,17 @@ from harrec.video.picture import Convert, Picture, Size
 from harrec.video.reader import Video
 
 BEYOND_THE_FRAME = (128, 128, 128)
+SIDES = (256, 512)  # A view has as many pixels a side as its window usually has, within these limits.
 
 
 class View(Video):
     """What a moving window shows of a video, as square pictures."""
 
-    def __init__(self, scene: Video, windows: np.ndarray, side: int) -> None:
+    def __init__(self, scene: Video, windows: np.ndarray) -> None:
         """`windows` holds the left, top, right and bottom for each of the scene's frames. They may pass its edges."""
         self.scene, self.windows = scene, windows
         self.times, self.duration, self.origin = scene.times, scene.duration, scene.origin
-        self.height = self.width = side
+        self.height = self.width = int(np.clip(np.median(windows[:, 3] - windows[:, 1]), *SIDES))
 
     def _fetch(self, indices: Iterable[int]) -> Iterator[Convert]:
         numbers, to_fetch = itertools.tee(indices)

@@ -39,11 +39,12 @@ def compare(
     names, frames, ethograms = short_names(clip.path for clip in dataset.clips), [], []
     for stretch, tested in tests:
         video, path, labelling = stretch.footage.video, stretch.footage.path, stretch.made
+        track = stretch.footage.track
         assert path
         first, last = (video.origin + edge for edge in stretch.span)
         inside = [
             (number, (dataset.clips[number].label, start, min(end, last)))
-            for number, start, end in zip(*dataset.spans_in(path), strict=True)
+            for number, start, end in zip(*dataset.spans_in(path, track), strict=True)
             if start < last and end > first
         ]
         bouts = [bout for number, bout in inside if number in tested]
@@ -60,7 +61,8 @@ def compare(
         found = [
             (s.label, s.start, s.end) for s in segments_of(labelling, classes, path, video.origin) if not s.unknown
         ]
-        ethograms.append(Ethogram(names[path], first, last, found, [bout for bout in bouts if bout[0] in actions]))
+        annotated = [bout for bout in bouts if bout[0] in actions]
+        ethograms.append(Ethogram(names[path], first, last, found, annotated, track.subject if track else None))
     return Comparison(frames, sorted(ethograms, key=lambda each: (each.name, each.start)), actions)
 
 

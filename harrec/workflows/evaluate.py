@@ -9,6 +9,7 @@ import numpy as np
 
 from harrec.core.errors import HarrecError, VideoError, suggest
 from harrec.core.files import write_json
+from harrec.data import subjects
 from harrec.data.check import Inspection
 from harrec.data.clips import Dataset, Fold, Protocol
 from harrec.data.listing import some
@@ -45,14 +46,14 @@ def evaluate(
     if not known:
         raise HarrecError("The annotations hold no action, so there is nothing to score. Check --dataset and --tiers.")
     clips, found = [dataset.clips[i] for i in known], [recognizer.answer(features[i]) for i in known]
-    if comparison:
+    if comparison and not any(clip.track for clip in clips):
         clips = [
             dataclasses.replace(clip, fingerprint=features[i].fingerprint) for i, clip in zip(known, clips, strict=True)
         ]
     dataset = dataclasses.replace(dataset, clips=tuple(clips), classes=recognizer.classes)
     trained_on = model.was_fitted_on(clips)
     familiar = sum(clip.group in model.groups and not known for clip, known in zip(clips, trained_on, strict=True))
-    caveats = []
+    caveats = subjects.caveats_of(dataset)
     if any(trained_on):
         caveats.append(
             f"The run was trained on {sum(trained_on)} of these clips, or on their recordings or copies, so the score "
@@ -94,7 +95,7 @@ def _read(
         dataset.clips,
         recognizer.recording_pass,
         functools.partial(timeline.label, recognizer),
-        lambda clip: clip.label != dataset.background,
+        lambda clip: clip.label != dataset.background and not clip.track,
         recognizer.cache,
     )
     if skip_unreadable:  # The check did not decode the recordings, so damage shows only now.

@@ -16,7 +16,7 @@ from harrec.streams.catalog import start_streams
 from harrec.streams.sources import FlowAndMasks
 from harrec.training.folds import final_fold
 from harrec.training.task import Job, references
-from harrec.workflows.check import needs_fingerprints
+from harrec.workflows.check import pass_takes_fingerprints
 
 ENOUGH_EXAMPLES = 16  # Of a class. Past this, mirror images teach a frozen head too little to pay for their time.
 PROBES = 2  # The clips on which the precision of training is compared with float32.
@@ -41,7 +41,7 @@ def start_extractors(settings: Settings, dataset: Dataset) -> list[Extractor]:
 
 def wanted_by_run(settings: Settings, extractors: Sequence[Extractor], dataset: Dataset, protocol: Protocol) -> Wanted:
     probes = {clip.digest for clip in probe_clips(dataset, protocol)}
-    fingerprints = needs_fingerprints(dataset.clips)
+    fingerprints = pass_takes_fingerprints(dataset.clips)
     return Wanted(extractors, Framing.of(settings), fingerprints, pictured(extractors), probes)
 
 

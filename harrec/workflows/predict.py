@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from harrec.inference.recognizer import Recognizer
 
 KIND = "a list of predictions"
+FIELDS = ("label", "probability", "probabilities", "unknown", "unknown_reason")
+PERSON_FIELDS = ("subject", "start", "end", "box")  # They are None in the one row of a video that shows nobody.
+SIDES = ("left", "top", "right", "bottom")
 
 
 def find_videos(places: Sequence[str]) -> list[Path]:
@@ -40,6 +43,7 @@ def require_output(output: Path, videos: Sequence[Path]) -> None:
 def label_all(recognizer: "Recognizer", videos: Sequence[Path], output: Path | None) -> list[dict[str, Any]]:
     """Prints each label as it is found. What was found is written even if the user stops the rest."""
     rows: list[dict[str, Any]] = []
+    is_whole, of_people = False, recognizer.settings.subjects == "people"
     try:
         for path in track(videos, "Predicting", transient=True):
             try:
@@ -48,13 +52,16 @@ def label_all(recognizer: "Recognizer", videos: Sequence[Path], output: Path | N
                 say(f"Error: {error}")
                 rows.append({"path": str(path), "error": str(error)})
                 continue
-            show(f"{path}: {found.in_words()}")
-            fields = ("label", "probability", "probabilities", "unknown", "unknown_reason")
-            rows.append({"path": str(path)} | {name: getattr(found, name) for name in fields})
+            answers = getattr(found, "people", ()) or [found]
+            for answer in answers:
+                show(f"{path}: {answer.in_words()}")
+            fields = (*FIELDS, *PERSON_FIELDS) if of_people else FIELDS
+            rows += [{"path": str(path)} | {name: getattr(each, name, None) for name in fields} for each in answers]
+        is_whole = True
     finally:
-        if output and rows and (place := _place(output, rows, is_whole=len(rows) == len(videos))):
+        if output and rows and (place := _place(output, rows, is_whole)):
             with Outputs(KIND, videos).file(place) as draft:
-                _write(draft, rows, recognizer.classes)
+                _write(draft, rows, recognizer.classes, of_people)
     return rows
 
 
@@ -76,13 +83,14 @@ def _place(output: Path, rows: list[dict[str, Any]], is_whole: bool) -> Path | N
     return beside
 
 
-def _write(path: Path, rows: list[dict[str, Any]], classes: Sequence[str]) -> None:
+def _write(path: Path, rows: list[dict[str, Any]], classes: Sequence[str], of_people: bool) -> None:
     if path.suffix.lower() == ".json":
         write_json(path, rows)
         return
     columns = ("path", "label", "probability", "unknown", "error")
+    later = ("unknown_reason", "subject", "start", "end", *SIDES) if of_people else ("unknown_reason",)
+    flat = (row | dict(zip(SIDES, row.get("box") or (), strict=False)) for row in rows)
     cells = (
-        [*map(row.get, columns), *map(row.get("probabilities", {}).get, classes), row.get("unknown_reason")]
-        for row in rows
+        [*map(row.get, columns), *map(row.get("probabilities", {}).get, classes), *map(row.get, later)] for row in flat
     )
-    write_csv(path, [*columns, *(f"p({name})" for name in classes), "unknown_reason"], cells)
+    write_csv(path, [*columns, *(f"p({name})" for name in classes), *later], cells)

@@ -15,9 +15,12 @@ from harrec.core.errors import HarrecError
 from harrec.core.settings import Settings
 from harrec.data.check import Inspection, conclude, take_survey
 from harrec.data.clips import Clip
+from harrec.data.tracks import Track
+from harrec.extraction.footage import Footage, Person
+from harrec.networks.sources import detector_needs
 from harrec.runs.record import lasting, require_model
 from harrec.streams.catalog import fetch_weights
-from harrec.workflows.check import check
+from harrec.workflows.check import check, survey_people
 from harrec.workflows.predict import find_videos
 
 if TYPE_CHECKING:
@@ -48,9 +51,10 @@ class RecordingShare:
     path: Path
     parts: Sequence[range]
     for_training: bool  # Otherwise it is for a saved run's timeline.
+    track: Track | None  # Whose view it is, or None for the whole picture.
 
     def prepare(self, flags: str) -> None:
-        one_pass = _recording_pass(self.path, flags, self.for_training)
+        one_pass = _recording_pass(self.path, self.track, flags, self.for_training)
         from harrec.extraction.features import with_progress
 
         deque(with_progress(one_pass.blocks(self.parts), one_pass.span(self.parts), one_pass.name), maxlen=0)
@@ -80,14 +84,17 @@ def prepare(settings: Settings, videos: Sequence[str], beam_args: Sequence[str] 
 
 def _training_shares(settings: Settings, flags: str, divided: bool) -> Sequence[Share]:
     dataset = check(settings).dataset
-    fetch_weights(settings)
+    fetch_weights(settings, detector_needs(settings))
+    if settings.subjects == "people":
+        _first_look(flags).require()
+        dataset = _first_look(flags).dataset
     _wanted(flags)  # Weights that do not fit are reported here, and not by every worker.
     if dataset.is_timelines:
         shares = []
-        for path in dict.fromkeys(clip.path for clip in dataset.clips):
-            one_pass, (_, starts, ends) = _recording_pass(path, flags, True), dataset.spans_in(path)
+        for path, track in dict.fromkeys((clip.path, clip.track) for clip in dataset.clips):
+            one_pass, (_, starts, ends) = _recording_pass(path, track, flags, True), dataset.spans_in(path, track)
             runs = one_pass.parts_around(list(zip(starts - one_pass.origin, ends - one_pass.origin, strict=True)))
-            shares += _recording_shares(path, runs, True, divided)
+            shares += _recording_shares(path, track, runs, True, divided)
         return shares
     clips = [dataclasses.replace(clip, path=clip.path.absolute()) for clip in dataset.clips]
     size = max(1, min(BUNDLE, len(clips) // 8)) if divided else len(clips)
@@ -100,14 +107,26 @@ def _video_shares(settings: Settings, videos: Sequence[str], flags: str, divided
     require_model(Path(settings.run_dir))
     shares = []
     for path in find_videos(videos):
-        shares += _recording_shares(path, [_recording_pass(path, flags, False).parts], False, divided)
+        for track in _tracks_in(path, flags):
+            shares += _recording_shares(path, track, [_recording_pass(path, track, flags, False).parts], False, divided)
     return shares
 
 
-def _recording_shares(path: Path, runs: list[list[range]], for_training: bool, divided: bool) -> list[RecordingShare]:
+def _tracks_in(path: Path, flags: str) -> Sequence[Track | None]:
+    """The views that a run's timeline looks at."""
+    recognizer = _recognizer(flags)
+    from harrec.inference.people import finder_of
+
+    finder = finder_of(recognizer)
+    return finder.tracks(Footage.of(path, finder.cache)) if finder else [None]
+
+
+def _recording_shares(
+    path: Path, track: Track | None, runs: list[list[range]], for_training: bool, divided: bool
+) -> list[RecordingShare]:
     if divided:
         runs = [[part] for run in runs for part in run]
-    return [RecordingShare(path.absolute(), run, for_training) for run in runs]
+    return [RecordingShare(path.absolute(), run, for_training, track) for run in runs]
 
 
 def _run_on_beam(shares: Sequence[Share], flags: str, arguments: Sequence[str]) -> None:
@@ -123,18 +142,18 @@ def _prepare_share(share: Share, flags: str) -> None:
     share.prepare(flags)
 
 
-def _recording_pass(path: Path, flags: str, for_training: bool) -> "RecordingPass":
+def _recording_pass(path: Path, track: Track | None, flags: str, for_training: bool) -> "RecordingPass":
     runtime.start()
-    from harrec.extraction.footage import Footage
     from harrec.workflows.sequences import start_pass
 
     settings = _settings(flags)
     cache = Cache(settings)
+    footage = Footage.of(path, cache)
+    if track:
+        footage = Person.seen_in(footage, track)
     if for_training:
-        return start_pass(settings, _wanted(flags).extractors, _first_look(flags).dataset, cache)(
-            Footage.of(path, cache)
-        )
-    return _recognizer(flags).recording_pass(Footage.of(path, cache))
+        return start_pass(settings, _wanted(flags).extractors, _first_look(flags).dataset, cache)(footage)
+    return _recognizer(flags).recording_pass(footage)
 
 
 def _settings(flags: str) -> Settings:
@@ -146,7 +165,14 @@ def _settings(flags: str) -> Settings:
 def _first_look(flags: str) -> Inspection:
     """The data set as training sees it before its pass."""
     settings = _settings(flags)
-    return conclude(take_survey(settings, Cache(settings)), settings)
+    cache = Cache(settings)
+    if settings.subjects != "people":
+        return conclude(take_survey(settings, cache), settings)
+    runtime.start()
+    from harrec.extraction.people import PeopleFinder
+
+    finder = PeopleFinder.start(settings, runtime.this_machine(settings.precision), cache)
+    return conclude(survey_people(finder, settings), settings)
 
 
 @functools.cache
@@ -164,7 +190,7 @@ def _wanted(flags: str) -> "Wanted":
 @functools.cache
 def _recognizer(flags: str) -> "Recognizer":
     runtime.start()
-    from harrec.inference.recognizer import load_recognizer
+    from harrec.inference.people import load_run
 
     settings = _settings(flags)
-    return load_recognizer(Path(settings.run_dir), runtime.this_machine(settings.precision), Cache(settings))
+    return load_run(Path(settings.run_dir), runtime.this_machine(settings.precision), Cache(settings))

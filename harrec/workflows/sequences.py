@@ -22,7 +22,7 @@ from harrec.streams.backbones import I3DBackbone
 from harrec.training.marking import Placement
 from harrec.training.sequence import fit_sequence
 from harrec.training.task import Job
-from harrec.workflows.check import needs_fingerprints
+from harrec.workflows.check import pass_takes_fingerprints
 from harrec.workflows.comparing import Comparison, compare
 
 Stretches = Sequence[Stretch[list[Piece]]]
@@ -38,7 +38,7 @@ def read_recordings(
     settings: Settings, clips: Sequence[Clip], dataset: Dataset, extractors: Sequence[Extractor], cache: Cache
 ) -> tuple[list[ClipFeatures | VideoError], Stretches]:
     """An empty scene is alike in every recording, so the background is not searched for copies."""
-    may_be_copies, seconds = needs_fingerprints(clips), block_seconds(dataset.clip_seconds)
+    may_be_copies, seconds = pass_takes_fingerprints(clips), block_seconds(dataset.clip_seconds)
     return extract_annotated(
         clips,
         start_pass(settings, extractors, dataset, cache),
@@ -57,8 +57,8 @@ def fit_sequences(
     for fold in track(dict.fromkeys([*protocol.folds, final]), "Fitting timelines", transient=True):
         sources = [source for job in jobs for source in _sources(job, mirrors(fold))]
         heads[fold] = fit_sequence(placement, dataset, fold.train + fold.validation, sources, mirrors(fold), seed)
-        paths = {dataset.clips[i].path for i in fold.test}
-        for stretch in (each for each in stretches if each.footage.path in paths):
+        views = {(dataset.clips[i].path, dataset.clips[i].track) for i in fold.test}
+        for stretch in (each for each in stretches if (each.footage.path, each.footage.track) in views):
             labelling = label_pieces(heads[fold], stretch.made, stretch.span[1], dataset.background_index)
             tests.append((Stretch(stretch.footage, stretch.span, labelling), set(fold.test)))
     return heads[final], compare(dataset, tests, dataset.classes, {dataset.background})

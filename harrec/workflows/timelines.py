@@ -35,9 +35,8 @@ def find_all(
             found = timeline.build(recognizer, Footage.of(video, recognizer.cache), window, hop)
             if len(videos) > 1:
                 show(str(video))
-            rows = ((f"{s.start:.2f}", f"{s.end:.2f}", s.in_words(), f"{s.confidence:.0%}") for s in found.segments)
-            show_table(("start, s", "end, s", "label", "confidence"), rows)
-            ethograms.append(ethogram_of(found, names[video]))
+            _show(found)
+            ethograms += [ethogram_of(each, names[video]) for each in found.people or [found]]
             if files:
                 files.write(found)
                 say(f"Wrote {', '.join(map(str, files.paths))}")
@@ -48,7 +47,17 @@ def find_all(
     if folder and ethograms and not (is_mistyped and (folder / SUMMARY).exists()):
         with overview.folder(folder) as drafts:
             actions = [name for i, name in enumerate(recognizer.classes) if i != recognizer.background]
-            write_summary(drafts / SUMMARY, ethograms, actions)
+            write_summary(drafts / SUMMARY, ethograms, actions, recognizer.settings.subjects == "people")
             write_page(drafts / PAGE, ethograms, errors)
         say(f"Wrote {folder / SUMMARY} and {folder / PAGE}")
     return not errors
+
+
+def _show(found: timeline.Timeline) -> None:
+    header = ["start, s", "end, s", "label", "confidence"]
+    if found.people:
+        header.append("subject")
+    rows = (
+        (f"{s.start:.2f}", f"{s.end:.2f}", s.in_words(), f"{s.confidence:.0%}", s.subject or "") for s in found.segments
+    )
+    show_table(header, (row[: len(header)] for row in rows))

@@ -12,22 +12,36 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from harrec.core import tensorfile
 from harrec.core.cache import Cache
 from harrec.core.errors import VideoError
 from harrec.core.files import write_json
 from harrec.core.progress import say
 from harrec.core.runtime import this_machine
 from harrec.core.settings import Settings
-from harrec.data.check import Inspection, Survey, conclude
-from harrec.data.clips import Dataset, Fold, Protocol
+from harrec.data.check import Inspection, Survey
+from harrec.data.clips import Clip, Dataset, Fold, Protocol
 from harrec.extraction.clips import ClipFeatures, Wanted, extract_in_order, stored_pictures
 from harrec.extraction.extractor import Extractor
-from harrec.inference.recognizer import Recognizer, load_recognizer
-from harrec.reporting import overview, seen
+from harrec.extraction.people import PeopleFinder
+from harrec.inference.people import load_run
+from harrec.inference.recognizer import Recognizer
+from harrec.reporting import seen
 from harrec.reporting.page import Draw, PicturesOf, write_report
 from harrec.runs import folder as run_folder
 from harrec.runs import saving
-from harrec.runs.record import METRICS, PREDICTIONS, REPORT, RUN_FILES, WORK, has_model, read_metrics, stream_path
+from harrec.runs.record import (
+    DETECTOR,
+    METRICS,
+    MODEL,
+    PREDICTIONS,
+    REPORT,
+    RUN_FILES,
+    WORK,
+    has_model,
+    read_metrics,
+    stream_path,
+)
 from harrec.scoring import results
 from harrec.scoring.outcome import Outcome
 from harrec.training.distribution import from_chief, is_chief, join_hosts
@@ -35,7 +49,7 @@ from harrec.training.folds import Keeper, final_fold, fit_folds
 from harrec.training.mirroring import mirroring_rule
 from harrec.training.task import Fit, Job
 from harrec.training.work import Work
-from harrec.workflows.check import needs_fingerprints
+from harrec.workflows.check import pass_takes_fingerprints, second_look, survey_people
 from harrec.workflows.claiming import claim, weight_marks
 from harrec.workflows.deciding import save_decision
 from harrec.workflows.export import export_into_run
@@ -53,7 +67,7 @@ class Run:
 
     def load(self, precision: str = "auto") -> Recognizer:
         """The run's recogniser, as `harrec.load` gives it."""
-        return load_recognizer(self.run_dir, this_machine(precision), self.cache)
+        return load_run(self.run_dir, this_machine(precision), self.cache)
 
 
 @dataclass(frozen=True)
@@ -72,13 +86,25 @@ def train(settings: Settings, survey: Survey, first_look: Inspection, cache: Cac
     join_hosts(settings.trusted_network)
     extractors = start_extractors(settings, first_look.dataset)
     marks = weight_marks(settings, first_look.dataset, extractors)
+    finder = (
+        PeopleFinder.start(settings, extractors[0].loaded.machine, cache) if settings.subjects == "people" else None
+    )
+    detector = finder.detector.weights if finder else None
+    if finder:
+        marks["detector_weights"] = finder.detector.mark
     if is_chief():
         run_folder.require_claimable(settings, first_look.dataset, marks)
+    if finder:
+        survey = survey_people(finder, settings)
+        first_look = second_look(survey, first_look, settings)
+    del finder  # Its graph is not needed again.
     read = _read(settings, survey, first_look, extractors, cache)
     extractors = [each.unloaded() for each in extractors]  # The pass's graphs hold several copies of the weights.
     gc.collect()
     with claim(settings, read.dataset, marks) as folder:
         if not from_chief(run_folder.is_finished(folder))[0]:
+            if detector and is_chief():
+                _save_detector(folder, detector)
             # Discriminants are many and small. The threads of NumPy, SciPy and TensorFlow would wait for each other.
             with threadpool_limits(1 if settings.is_frozen_i3d else None, "blas"):
                 _fit_and_report(folder, jobs_from(settings, extractors, read.dataset, read.features, cache), read)
@@ -99,20 +125,30 @@ def _read(
     if first_look.dataset.is_timelines:
         found, stretches = read_recordings(settings, clips, first_look.dataset, extractors, cache)
     elif from_chief(is_chief() and run_folder.is_done_already(settings))[0]:
-        found = extract_in_order(clips, Wanted([], fingerprints=needs_fingerprints(clips)), cache)
+        found = extract_in_order(clips, Wanted([], fingerprints=pass_takes_fingerprints(clips)), cache)
     else:
         found = extract_in_order(
             clips, wanted_by_run(settings, extractors, first_look.dataset, first_look.protocol), cache
         )
-    prints = [each if isinstance(each, VideoError) else each.fingerprint for each in found]
-    inspection = conclude(survey.with_fingerprints(prints), settings)
-    overview.show_notes([note for note in inspection.notes if note not in first_look.notes])
-    inspection.require()
+    prints = [_fingerprint(clip, each) for clip, each in zip(clips, found, strict=True)]
+    inspection = second_look(survey.with_fingerprints(prints), first_look, settings)
     assert inspection.protocol
     by_name = {clip.name: each for clip, each in zip(clips, found, strict=True) if isinstance(each, ClipFeatures)}
     dataset = dataclasses.replace(inspection.dataset, clip_seconds=first_look.dataset.clip_seconds)
     features = [by_name[clip.name] for clip in dataset.clips]
     return _Read(dataset, inspection.protocol, features, stretches, time.perf_counter() - began)
+
+
+def _fingerprint(clip: Clip, found: ClipFeatures | VideoError) -> np.ndarray | VideoError | None:
+    if isinstance(found, VideoError):
+        return found
+    return clip.fingerprint if clip.track else found.fingerprint
+
+
+def _save_detector(folder: Path, weights: Mapping[str, np.ndarray]) -> None:
+    if not has_model(folder):
+        with RUN_FILES.file(folder / MODEL / DETECTOR) as draft:
+            tensorfile.write(draft, weights, {})
 
 
 def _fit_and_report(folder: Path, jobs: Sequence[Job], read: _Read) -> None:

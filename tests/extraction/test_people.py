@@ -18,7 +18,7 @@ from tests.making import write
 @pytest.fixture
 def finder(monkeypatch, tmp_path):
     figures.replace_detr(monkeypatch)
-    settings = Settings.create(cache_dir=tmp_path, frame_size=56)
+    settings = Settings.create(cache_dir=tmp_path)
     return PeopleFinder.start(settings, Machine(), Cache(settings))
 
 
@@ -47,8 +47,22 @@ def test_a_newcomer_in_other_colours_is_another_person(finder):
 
 def test_one_frame_is_enough_and_an_empty_scene_has_nobody(finder):
     (person,) = finder.find(Footage.of(draw(ground(1), RED, [(40, 30)]), finder.cache))
-    assert next(person.video.frames([0])).shape == (64, 64, 3)
+    assert next(person.video.frames([0])).shape == (256, 256, 3)
     assert finder.find(Footage.of(ground(20), finder.cache)) == []
+
+
+def test_a_small_mover_whom_the_whole_picture_hides_is_found_in_a_crop(finder, monkeypatch):
+    in_any_picture = Detector.detect
+
+    def only_in_crops(self, image):
+        return in_any_picture(self, image)[: 9 if image.shape[0] == image.shape[1] else 0]
+
+    monkeypatch.setattr(Detector, "detect", only_in_crops)
+    frames = ground(31, 360, 640)
+    for number in range(31):
+        frames[number, 200:250, 300 + number : 320 + number] = (240, 90, 90)
+    (track,) = finder.tracks(Footage.of(frames, finder.cache))
+    np.testing.assert_allclose(track.at([0.4, 1.2]), [[310, 200, 330, 250], [330, 200, 350, 250]], atol=2)
 
 
 def test_tracks_are_stored_and_views_are_told_apart(finder, tmp_path, decoded, monkeypatch):
@@ -56,7 +70,7 @@ def test_tracks_are_stored_and_views_are_told_apart(finder, tmp_path, decoded, m
     footage = Footage.of(write(tmp_path / "two.mp4", frames), finder.cache)
     red, green = finder.find(footage)
     assert (red.path.name, green.video.origin, len(green.video.times)) == ("two.mp4", pytest.approx(0.4), 20)
-    assert [next(each.video.frames([0]))[32, 32].argmax() for each in (red, green)] == [RED, GREEN]
+    assert [next(each.video.frames([0]))[128, 128].argmax() for each in (red, green)] == [RED, GREEN]
     decoded.clear()
     monkeypatch.setattr(Detector, "detect", None)
     assert [each.content for each in finder.find(footage)] == [red.content, green.content]
@@ -77,8 +91,8 @@ def test_the_window_ignores_jitter_and_follows_a_walk():
 def test_a_view_is_grey_beyond_the_frame(finder):
     scene = Footage.of(np.full((2, 40, 40, 3), 255, np.uint8), finder.cache)
     for box, expected in (([-20, 0, 20, 40], [128, 255]), ([90, 90, 99, 99], [128, 128])):
-        person = Person.seen_in(scene, Track("a", np.zeros(1), np.array([box], float), 0.08), 32)
-        assert next(person.video.frames([1]))[16, [4, 28], 0].tolist() == expected
+        person = Person.seen_in(scene, Track("a", np.zeros(1), np.array([box], float), 0.08))
+        assert next(person.video.frames([1]))[128, [30, 220], 0].tolist() == expected
 
 
 @pytest.mark.parametrize(("content", "message"), [(None, "there is no such file"), (b"junk", "holds no DETR")])

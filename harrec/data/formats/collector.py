@@ -10,6 +10,7 @@ from harrec.data.clips import Clip
 from harrec.data.formats.tiers import Tiers
 from harrec.data.formats.videos import Videos
 from harrec.data.listing import Listing
+from harrec.data.tracks import Track
 from harrec.video.recording import Recording
 
 # What Python raises when JSON or XML lacks a field, or holds another type there.
@@ -57,7 +58,14 @@ class Collector:
         return chosen
 
     def add(
-        self, video: Path, label: str, start: float, end: float, subject: str | None = None, split: str = ""
+        self,
+        video: Path,
+        label: str,
+        start: float,
+        end: float,
+        subject: str | None = None,
+        split: str = "",
+        drawn: Track | None = None,
     ) -> None:
         label, subject = tidy(label), tidy(subject or "") or None
         if not label:
@@ -66,7 +74,7 @@ class Collector:
             raise ValueError(f"{label} starts at {start:g} s, before the video does. Correct it")
         if end < start:
             raise ValueError(f"{label} ends at {end:g} s, before its start at {start:g} s. Correct one of them")
-        clip = Clip(path=video, name="", label=label, start=start, end=end, subject=subject, split=split)
+        clip = Clip(path=video, name="", label=label, start=start, end=end, subject=subject, split=split, drawn=drawn)
         self.listing.clips.append(clip)
 
     def note(self, text: str) -> None:

@@ -6,12 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
+import numpy as np
+
 from harrec.core.errors import HarrecError
 from harrec.data.folders import SPLITS
 from harrec.data.formats.collector import Collector
 from harrec.data.formats.document import Document
 from harrec.data.formats.values import plain
 from harrec.data.times import start_of_frame
+from harrec.data.tracks import Track
+from harrec.video.recording import Recording
 
 TRACK_LABEL = "label"  # In --tiers, it stands for the track's own label.
 ACTION_NAMES = ("action", "actions", "activity", "behavior", "behaviour")
@@ -26,6 +30,7 @@ class Task:
     step: int
     offset: int  # A project's export numbers frames on from one task of a subset to the next.
     split: str
+    size: tuple[int, int] | None = None  # The width and height of the frames that were drawn on.
 
 
 def recognises(document: Document) -> bool:
@@ -42,12 +47,35 @@ def read(document: Document, found: Collector) -> None:
         subject = f"{track.get('label')} {track.get('id', count)}"
         with found.at(f"track {subject}"):
             task = tasks[track.attrib["task_id"]] if len(tasks) > 1 else next(iter(tasks.values()))
-            for attribute in chosen:
-                for label, first, stop in _runs(track, attribute, task.step):
-                    video = found.video(*task.names)
-                    recording = found.open(video, "the frame rate")
+            if runs := [run for attribute in chosen for run in _runs(track, attribute, task.step)]:
+                video = found.video(*task.names)
+                recording = found.open(video, "the frame rate")
+                drawn = _drawn(track, subject, task, recording)
+                for label, first, stop in runs:
                     start, end = (start_of_frame(frame - task.offset, recording) for frame in (first, stop))
-                    found.add(video, label, start, end, subject, task.split)
+                    found.add(video, label, start, end, subject, task.split, drawn)
+
+
+def _drawn(track: Element, subject: str, task: Task, recording: Recording) -> Track | None:
+    """The boxes round the track's shapes, in the video's pixels even if it was scaled since."""
+    shapes = (shape for shape in track.findall("*[@frame]") if shape.get("outside") != "1")
+    boxes = {int(shape.attrib["frame"]) - task.offset: box for shape in shapes if (box := _box(shape))}
+    if not boxes:
+        return None
+    frames, size = sorted(boxes), (recording.width, recording.height)
+    times = np.array([start_of_frame(frame, recording) for frame in frames])
+    scale = np.tile(np.divide(size, task.size or size), 2)
+    end = start_of_frame(frames[-1] + task.step, recording)
+    return Track(subject, times, np.array([boxes[frame] for frame in frames]) * scale, end)
+
+
+def _box(shape: Element) -> list[float]:
+    """Left, top, right and bottom of a box, a polygon or a skeleton. It is empty for any other shape."""
+    if "xtl" in shape.attrib:
+        return [float(shape.attrib[side]) for side in ("xtl", "ytl", "xbr", "ybr")]
+    lists = (part.attrib["points"] for part in shape.iter() if "points" in part.attrib and part.get("outside") != "1")
+    points = np.array([point.split(",") for points in lists for point in points.split(";")], float)
+    return [*points.min(0), *points.max(0)] if len(points) else []
 
 
 def _tasks(root: Element) -> dict[str, Task]:
@@ -58,8 +86,16 @@ def _tasks(root: Element) -> dict[str, Task]:
         step, subset = int(stated_step[1]) if stated_step else 1, task.findtext("subset", "")
         offset = next_frame.get(subset, 0)
         next_frame[subset] = offset + int(task.findtext("start_frame") or 0) + step * int(task.findtext("size") or 0)
-        tasks[task.findtext("id", "")] = Task(names, step, offset, SPLITS.get(subset.lower(), ""))
+        stated_size = next(task.iter("original_size"), root.find("meta/original_size"))
+        tasks[task.findtext("id", "")] = Task(names, step, offset, SPLITS.get(subset.lower(), ""), _size(stated_size))
     return tasks or {"": Task((), step=1, offset=0, split="")}
+
+
+def _size(stated: Element | None) -> tuple[int, int] | None:
+    if stated is None:
+        return None
+    width, height = (int(stated.findtext(side) or 0) for side in ("width", "height"))
+    return (width, height) if width and height else None
 
 
 def _choose(root: Element, found: Collector) -> set[str]:

@@ -4,10 +4,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from harrec.data import manifest
 from harrec.data.formats.collector import Collector
 from harrec.data.formats.document import Document
 from harrec.data.formats.values import by_column, number, plain, unescaped
+from harrec.data.tracks import Track
 
 COLUMNS = {"start", "end", "label", "unknown"}
 TRUTH = {"true": True, "1": True, "false": False, "0": False, "": False}
@@ -27,12 +30,13 @@ def read(document: Document, found: Collector) -> None:
         names = list(map(plain, header.cells))
         for row in rows:
             with found.at(f"line {row.line}"):
-                _add(_segment(by_column(names, row.cells)), video, found)
+                _add(_segment(by_column(names, row.cells)), video, found, {})
     else:
         video = found.video(document.json.get("video") or "")
+        tracks = {str(each["subject"]): _track(each) for each in document.json.get("tracks", ())}
         for count, segment in enumerate(document.json["segments"], 1):
             with found.at(f"segment {count}"):
-                _add(segment, video, found)
+                _add(segment, video, found, tracks)
     found.listing.throughout.add(video)
 
 
@@ -46,10 +50,15 @@ def _segment(cells: Mapping[str, str]) -> dict[str, Any]:
     return {name: unescaped(cell) for name, cell in cells.items()} | {"unknown": unknown}
 
 
-def _add(segment: Mapping[str, Any], video: Path, found: Collector) -> None:
+def _track(listed: Mapping[str, Any]) -> Track:
+    rows = np.array(listed["boxes"], float).reshape(len(listed["boxes"]), 5)
+    return Track(str(listed["subject"]), rows[:, 0], rows[:, 1:], float(rows[-1, 0]))
+
+
+def _add(segment: Mapping[str, Any], video: Path, found: Collector, tracks: Mapping[str, Track]) -> None:
     start, end = number(segment["start"]), number(segment["end"])
     if segment.get("unknown"):
         found.listing.unseen.append((video, start, end))
     else:
-        subject = segment.get("subject")
-        found.add(video, segment["label"], start, end, None if subject is None else str(subject))
+        subject = "" if segment.get("subject") is None else str(segment["subject"])
+        found.add(video, segment["label"], start, end, subject, drawn=tracks.get(subject))
