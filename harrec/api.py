@@ -126,7 +126,7 @@ def load(run_dir: Place | None = None, **flags: Any) -> "Recognizer":
 
     Args:
         run_dir: A folder that `train` made.
-        **flags: `precision` and `cache_dir` and, without a run, `rgb_weights`.
+        **flags: `precision` and `cache_dir` and, without a run, `rgb_weights` and the three that choose subjects.
 
     Returns:
         A recogniser, with its `classes` and `predict`. That of a run with `subjects="people"` also has `find_people`.

@@ -99,7 +99,7 @@ def conclude(survey: Survey, settings: Settings, split: bool = True) -> Inspecti
         clips = timelines.drop_lone_classes(clips, listing)
     settled = grouping.settle_copies(clips, listing)
     unreadable = _unreadable(listing, outcomes)
-    not_found = [(name, subjects.NOT_FOUND) for name in listing.not_found]
+    not_found = [(clip.name, subjects.NOT_FOUND) for clip in listing.not_found]
     dataset = _dataset(settings, listing, settled.clips, [*unreadable, *settled.dropped, *not_found])
     for label in sorted({clip.label for clip in listing.clips} - readable):
         listing.notes.append(f"The class {label} has no usable clip, so it is left out.")

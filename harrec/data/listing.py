@@ -34,7 +34,7 @@ class Listing:
     caveats: list[str] = field(default_factory=list)
     # These are set for --subjects=people.
     by_subject: bool = False  # Whether each subject of a recording is a view of its own.
-    not_found: list[str] = field(default_factory=list)  # The names of clips that are left out for want of a subject.
+    not_found: list[Clip] = field(default_factory=list)  # Clips that are left out for want of a subject.
     damaged: dict[Path, VideoError] = field(default_factory=dict)  # Files in which the search for people failed.
 
 

@@ -58,6 +58,7 @@ def complete(listing: Listing, settings: Settings, load: Callable[[Path], Record
             extents[path] = float(load(path).times[0]), load(path).end
         if path in extents and (throughout is None or path in throughout):
             unseen = [span for where, *span in listing.unseen if where == path and throughout is not None]
+            unseen += [list(_span(clip)) for clip in listing.not_found if clip.path == path]  # It may be anyone's.
             extent = (track.start, track.end) if track else extents[path]
             listing.clips += _background(path, clips, gaps([*map(_span, clips), *unseen], extent), label)
             whole[path] = path.name

@@ -6,7 +6,9 @@ import functools
 from harrec.core.errors import HarrecError
 from harrec.core.runtime import Machine
 from harrec.core.settings import HUB_HANDLE, Settings
+from harrec.extraction.people import PeopleFinder
 from harrec.heads.linear import LinearHead
+from harrec.inference.people import with_finder
 from harrec.inference.recognizer import Recognizer, Voter
 from harrec.networks import i3d_weights, sources
 from harrec.streams import rgb
@@ -19,14 +21,17 @@ def kinetics_recognizer(settings: Settings, machine: Machine) -> Recognizer:
     if settings.rgb_weights == "none":
         raise HarrecError("--rgb_weights=none knows no classes. Name real weights, or a run with --run_dir.")
     settings = settings.replace(**rgb.AS_PUBLISHED)
-    fetch_weights(settings, label_map_need(settings))
+    fetch_weights(settings, label_map_need(settings) | sources.detector_needs(settings))
     (loaded,) = start_streams(settings, machine)
     last_block = I3DBackbone(channels=3, width=1.0, blocks=("Mixed_5c",))
     loaded = dataclasses.replace(loaded, stream=dataclasses.replace(loaded.stream, backbone=last_block))
     checkpoint = i3d_weights.load(settings.rgb_weights, "--rgb_weights", settings.cache)
     classes = i3d_weights.kinetics_classes(settings, len(checkpoint.bias))
     voter = Voter(loaded, LinearHead({"kernel": checkpoint.kernel, "bias": checkpoint.bias}), weight=1.0)
-    return Recognizer(settings, classes, (voter,), None, settings.clip_frames / settings.sample_fps, loaded.cache)
+    recognizer = Recognizer(settings, classes, (voter,), None, settings.clip_frames / settings.sample_fps, loaded.cache)
+    if settings.subjects == "people":
+        return with_finder(recognizer, PeopleFinder.start(settings, machine, loaded.cache))
+    return recognizer
 
 
 def label_map_need(settings: Settings) -> Needs:

@@ -105,5 +105,9 @@ def load_run(run_dir: Path, machine: Machine, cache: Cache) -> Recognizer:
     if recognizer.settings.subjects != "people":
         return recognizer
     weights, _ = tensorfile.read(run_dir / MODEL / DETECTOR)
+    return with_finder(recognizer, PeopleFinder.with_weights(weights, recognizer.settings, machine, cache))
+
+
+def with_finder(recognizer: Recognizer, finder: PeopleFinder) -> PeopleRecognizer:
     fields = {field.name: getattr(recognizer, field.name) for field in dataclasses.fields(recognizer)}
-    return PeopleRecognizer(**fields, finder=PeopleFinder.with_weights(weights, recognizer.settings, machine, cache))
+    return PeopleRecognizer(**fields, finder=finder)

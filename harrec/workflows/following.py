@@ -34,7 +34,7 @@ def follow(finder: "PeopleFinder", settings: Settings, listing: Listing) -> None
             listing.damaged[path] = error
     lost = [listing.clips[place] for place, parts in sorted(found.items()) if not parts]
     # A clip of the background class may well show nobody.
-    listing.not_found = [clip.name for clip in lost if clip.label != settings.background_class]
+    listing.not_found = [clip for clip in lost if clip.label != settings.background_class]
     if lost:
         names = some([clip.name for clip in lost])
         listing.notes.append(f"No {settings.subject_class} was found for these, so they are left out: {names}.")

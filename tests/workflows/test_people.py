@@ -182,10 +182,16 @@ def test_cvat_boxes_say_who_does_what(tmp_path, monkeypatch, capsys, decoded):
     assert {(line["subject"], line["label"]) for line in lines if not line["unknown"]} == set(expected)
 
 
-def test_boxes_in_a_manifest_give_one_clip_two_labels(data, tmp_path):
+def test_the_time_of_an_annotation_that_fits_nobody_is_not_background(data, trained, tmp_path):
+    rows = "path,label,start,end,box\nscene.mp4,red,0,0.6,15 30 31 62\nscene.mp4,red,0.6,1.4,100 0 120 40\n"
+    (tmp_path / "a.csv").write_text(rows)
+    metrics = harrec.evaluate(trained.run_dir, dataset=tmp_path / "a.csv", data_dir=data, annotated="throughout")
+    assert metrics["timeline"]["frames"] == 51 - 20
+
+
+def test_boxes_in_a_manifest_give_one_clip_two_labels(data, trained, tmp_path):
     (tmp_path / "a.csv").write_text("path,label,box\nscene.mp4,red,15 30 31 62\nscene.mp4,green,55 35 71 67\n")
-    harrec.train(data_dir=data / "clips", run_dir=data / "run", **QUICK)
-    assert harrec.evaluate(data / "run", dataset=tmp_path / "a.csv", data_dir=data)["top1"] == 1
+    assert harrec.evaluate(trained.run_dir, dataset=tmp_path / "a.csv", data_dir=data)["top1"] == 1
 
 
 def test_names_alone_do_not_say_who_is_who(data, tmp_path):
