@@ -17,13 +17,13 @@ setup(
     python_requires=">=3.11",
     packages=[*find_packages(include=["harrec", "harrec.*"]), "harrec.published"],
     package_dir={"harrec.published": "data/published"},
-    package_data={"": ["*.txt", "*.csv", "*.html", "*.css", "py.typed"]},
+    package_data={"": ["*.txt", "*.csv", "*.html", "*.css", "py.typed"], "harrec.app": ["page/*"]},
     install_requires=REQUIREMENTS,
     extras_require={
         "beam": ["apache-beam>=2.60"],
         "dev": [
-            *("hypothesis", "import-linter", "ipykernel", "mypy", "nbclient", "pympi-ling", "pytest", "pytest-xdist"),
-            *("ruff", "types-defusedxml"),
+            *("hypothesis", "import-linter", "ipykernel", "mypy", "nbclient", "playwright", "pympi-ling", "pytest"),
+            *("pytest-xdist", "ruff", "types-defusedxml"),
         ],
         "gpu": ["tensorflow[and-cuda]; sys_platform == 'linux'"],
     },

@@ -68,6 +68,19 @@ def train(call: Call) -> None:
         show("  harrec train --data_dir=YOUR_CLIPS --run_dir=runs/mine      # one folder a class")
 
 
+def label(call: Call) -> None:
+    """Opens a page on which you label a folder's recordings while a recogniser learns from you.
+
+    --dataset imports annotations, --run_dir starts from a run, and --output is the .csv that holds the labels.
+    """
+    from harrec.app.server import serve
+    from harrec.workflows.label.session import open_session
+
+    folder, options = Path(call.inputs[0]).expanduser(), call.options
+    with open_session(folder, call.given, call.output(".csv"), options.action_seconds or None) as session:
+        serve(session, options.port, options.browser)
+
+
 def check(call: Call) -> None:
     """Opens every clip, and shows the classes, groups, split, an estimate of time and disk, and every problem."""
     harrec.check(**call.given)
@@ -190,6 +203,7 @@ class Command:
 
 COMMANDS = {
     "train": Command(train, TRAINING),
+    "label": Command(label, (*(topic for topic in TRAINING if topic != "run"), "label", "output"), "FOLDER"),
     "check": Command(check, TRAINING),
     "prepare": Command(prepare, (*TRAINING, "prepare"), "[VIDEO_OR_FOLDER...]"),
     "predict": Command(predict, (*PREDICTING, "output"), "VIDEO_OR_FOLDER..."),

@@ -56,7 +56,7 @@ def help_text(name: str | None) -> str:
         command = COMMANDS[each]
         lines += [f"harrec {each} [flags] {command.inputs}".strip(), _wrap(command.run.__doc__ or "", 2)]
         topics = set(command.topics)
-        if name is None and each != "train" and topics >= set(TRAINING):
+        if name is None and each != "train" and topics >= set(TRAINING) - {"run"}:
             topics -= set(TRAINING)
             lines.append("  It takes train's flags" + (", and:" if topics else "."))
         for flag, field in flagfile.FIELDS.items():
@@ -72,4 +72,4 @@ def _exists(word: str) -> bool:
 
 
 def _wrap(text: str, indent: int) -> str:
-    return textwrap.fill(text, WIDTH, initial_indent=" " * indent, subsequent_indent=" " * indent)
+    return textwrap.fill(" ".join(text.split()), WIDTH, initial_indent=" " * indent, subsequent_indent=" " * indent)

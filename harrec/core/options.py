@@ -19,6 +19,9 @@ class Options:
     dry_run: bool = option(False, "reproduce", "Print the grid and its estimate, and stop.")
     beam: bool = option(False, "prepare", "Run on Apache Beam, into a --cache_dir that all workers share.")
     beam_args: str = option("", "prepare", "Beam's own options, as one text.")
+    port: int = option(0, "label", "The page's port on this machine; 0: any that is free.", (0, 65535))
+    browser: bool = option(True, "label", "Open the page in the browser, if there is a desktop.")
+    action_seconds: float = option(0.0, "label", "An action's usual length; 0: as the labels show, or 2.", (0, 600))
     clear: bool = option(False, "clear", "Remove the cached flow, masks and features. Weights stay.")
 
     @classmethod
