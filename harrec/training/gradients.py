@@ -1,4 +1,4 @@
-"""Work round two of TensorFlow's CPU gradients: one that is very slow, and one that is wrong."""
+"""Work round some of TensorFlow's CPU gradients, which are very slow or wrong."""
 
 import functools
 
@@ -12,8 +12,8 @@ from harrec.networks.unit import Network
 
 def adapt_to_cpu(network: Network) -> None:
     """The network still computes the same function."""
-    if not onednn_has("avx512f"):  # There oneDNN has only a reference loop for kernel gradients, 100 times slower.
-        network.convolve = convolve
+    # Without AVX-512, oneDNN has only a reference loop for kernel gradients, 100 times slower.
+    network.convolve = _convolve_small_maps if onednn_has("avx512f") else convolve
     if isinstance(network, I3D) and _pooling_repeats_ties():
         network.pools_by_slices = True
 
@@ -40,6 +40,12 @@ def convolve(x: tf.Tensor, kernel: tf.Tensor, strides: int = 1, padding: str = "
         return tf.identity(y), lambda upstream: (upstream, _kernel_gradient(x, upstream, kernel.shape, strides))
 
     return attach(ops.conv(x, tf.stop_gradient(kernel), strides, padding), kernel)
+
+
+def _convolve_small_maps(x: tf.Tensor, kernel: tf.Tensor, strides: int = 1, padding: str = "valid") -> tf.Tensor:
+    """oneDNN leaves stray memory in the gradient of taps that meet only padding, as in a map of one cell."""
+    is_small = min(x.shape[1:-1]) < kernel.shape[0]
+    return convolve(x, kernel, strides, padding) if is_small else ops.conv(x, kernel, strides, padding)
 
 
 def _kernel_gradient(x: tf.Tensor, upstream: tf.Tensor, shape: tf.TensorShape, stride: int) -> tf.Tensor:

@@ -11,6 +11,7 @@ import tensorflow as tf
 from harrec.core.runtime import Machine
 from harrec.streams.loaded import Weights
 from harrec.training import optimization
+from harrec.training.gradients import adapt_to_cpu
 from harrec.training.optimization import FLOAT16_SCALE, ClassLayer, Trainer, schedule
 
 
@@ -87,3 +88,16 @@ def test_a_checkpoint_without_momenta_carries_on_from_rest():
     trainer.update(batch(), 0.1)
     gradient = np.array([[-0.25, 0.25], [0.25, -0.25]])
     np.testing.assert_allclose(trainer.state()["kernel"], -0.1 * gradient, rtol=1e-6)
+
+
+def test_taps_that_meet_only_padding_have_no_gradient():
+    network = types.SimpleNamespace()
+    adapt_to_cpu(network)
+    for _ in range(20):
+        kernel = tf.fill([3, 3, 3, 4, 6], 7.0)  # It also leaves memory dirty for the next round.
+        with tf.GradientTape() as tape:
+            tape.watch(kernel)
+            total = tf.reduce_sum(network.convolve(tf.ones([8, 2, 1, 1, 4]), kernel, padding="same"))
+        gradient = tape.gradient(total, kernel).numpy()
+        assert gradient[1, 1, 1].tolist() == np.full((4, 6), 16).tolist()
+        assert not np.any(gradient[:, ::2])
