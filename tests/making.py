@@ -74,6 +74,13 @@ def panning(seconds, size=48):
     return np.stack([np.roll(texture(size, size), shift, 1) for shift in range(round(25 * seconds))])
 
 
+def far_away(frames, corner, size):
+    """The frames, set into a larger, still picture."""
+    field, (top, left) = np.repeat(texture(*size)[None], len(frames), 0), corner
+    field[:, top : top + frames.shape[1], left : left + frames.shape[2]] = frames
+    return field
+
+
 def class_folders(root, people=4, names=None):
     """One clip of each class for each person: `class/p0.mp4` and so on."""
     for number, motion in enumerate(MOTIONS):

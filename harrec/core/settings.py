@@ -98,6 +98,8 @@ class Settings:
         "whole", "model", "Squeeze the whole frame in, or crop it as paper 1 does.", choices=("whole", "crop")
     )
     crop: tuple[float, ...] = option((), "model", "A region to keep: left,top,right,bottom, each 0 to 1.", (0, 1))
+    zoom: bool | None = option(None, "model", "Close in on small action and drop borders; auto: for frozen I3D.")
+    brighten: bool | None = option(None, "model", "Lift the exposure of dark footage; auto: for frozen I3D.")
     subjects: str = option(
         "scene", "model", "One answer for the whole picture, or one for each person.", choices=("scene", "people")
     )
@@ -138,9 +140,14 @@ class Settings:
     patience: int = option(8, "training", "Stop after this many epochs without a gain; 0: never.", (0, 10_000))
     class_weighting: bool = option(True, "training", "Give each class the same total weight in training.")
     flip: bool | None = option(None, "training", "Learn from mirrored clips too; auto: unless left and right matter.")
-    fusion: str = option("weighted", "training", "How to fuse the streams.", choices=("weighted", "average"))
+    fusion: str = option(
+        "fitted",
+        "training",
+        "The streams' weights: fitted to validation clips, their accuracies there (paper 1), or equal.",
+        choices=("fitted", "weighted", "average"),
+    )
     fusion_scores: str = option(
-        "probabilities", "training", "What equation 2 adds.", choices=("probabilities", "logits")
+        "probabilities", "training", "What weighted and average fusion add.", choices=("probabilities", "logits")
     )
     background_class: str = option("", "training", "Your class of clips that show no action; reported as unknown.")
     seed: int = option(0, "training", "Fixes the splits, the initial weights and the augmentation.", (0, 2**31 - 1))
@@ -191,6 +198,22 @@ class Settings:
         return not self.tunes_i3d and set(self.streams) <= set(PAPER1_STREAMS)
 
     @property
+    def zooms(self) -> bool:
+        """A user's --crop, or a person's own view, is taken as it is."""
+        if self.zoom is not None:
+            return self.zoom
+        return self._adapts_to_footage and not self.crop and self.subjects == "scene"
+
+    @property
+    def brightens(self) -> bool:
+        return self._adapts_to_footage if self.brighten is None else self.brighten
+
+    @property
+    def _adapts_to_footage(self) -> bool:
+        """The papers' recipes, and networks that are fine-tuned, see the frames as they are."""
+        return self.framing == "whole" and not self.tunes_i3d and self.streams != PAPER2_STREAMS
+
+    @property
     def has_published_flow(self) -> bool:
         """Whether the flow stream starts from weights that were trained on flow, as DeepMind's were."""
         return self.flow_weights not in (*FROM_RGB, "none")
@@ -225,6 +248,8 @@ class Settings:
             )
         if self.crop and not (len(self.crop) == 4 and self.crop[0] < self.crop[2] and self.crop[1] < self.crop[3]):
             raise HarrecError("--crop takes left,top,right,bottom as shares of the frame, such as 0,0,0.5,1.")
+        if self.zoom and (self.crop or self.framing == "crop" or self.subjects == "people"):
+            raise HarrecError("--zoom chooses its own window. Drop it, or --crop, --framing=crop and --subjects.")
         if self.subjects == "people" and self.crop:
             raise HarrecError("--subjects=people crops the picture round each person. Drop --crop.")
         if self.subject_class not in COCO_CLASSES:

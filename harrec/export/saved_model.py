@@ -9,12 +9,12 @@ import numpy as np
 import tensorflow as tf
 
 from harrec.core.files import WriteError, digest
+from harrec.export.framing import FRAMES, JPEGS
 from harrec.export.serving import recognize
 from harrec.heads.novelty import Novelty
 from harrec.inference.recognizer import Recognizer, Voter
 from harrec.streams.loaded import fingerprint
 
-FRAMES, JPEGS = tf.TensorSpec([None, None, None, 3], tf.uint8, "frames"), tf.TensorSpec([None], tf.string, "jpegs")
 FPS = tf.TensorSpec([], tf.float32, "fps")
 
 
@@ -68,15 +68,7 @@ def _servers(recognizer: Recognizer) -> tuple[Callable[..., Any], Callable[..., 
 
     @tf.function(input_signature=[FRAMES, JPEGS, FPS], autograph=False)
     def answer(frames: tf.Tensor, jpegs: tf.Tensor, fps: tf.Tensor) -> dict[str, tf.Tensor]:
-        def fetch(index: tf.Tensor) -> tf.Tensor:
-            return tf.cond(
-                tf.size(jpegs) > 0,
-                lambda: tf.io.decode_jpeg(jpegs[index], channels=3, dct_method="INTEGER_ACCURATE"),
-                lambda: frames[index],
-            )
-
-        count = tf.where(tf.size(frames, tf.int64) > 0, tf.shape(frames)[0], tf.size(jpegs))
-        return recognize(recognizer, count, fetch, fps)
+        return recognize(recognizer, frames, jpegs, fps)
 
     @tf.function(input_signature=[FRAMES, FPS], autograph=False)
     def serve(frames: tf.Tensor, fps: tf.Tensor) -> dict[str, tf.Tensor]:

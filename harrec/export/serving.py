@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
+from harrec.export.framing import traced_framing
 from harrec.extraction.clips import ACTIVITY_SAMPLING
 from harrec.inference.recognizer import Recognizer, Voter
 from harrec.perception import activity
@@ -11,11 +12,12 @@ from harrec.perception.framing import Framing
 from harrec.streams.sampling import chunk_bounds
 from harrec.video.recording import MAX_SECONDS
 
-Fetch = Callable[[tf.Tensor], tf.Tensor]  # From a frame's index to that frame, uint8 `[H, W, 3]`.
+Framed = Callable[[tf.Tensor, Framing], tf.Tensor]  # From the indices of a chunk's frames to their framed pictures.
 
 
-def recognize(recognizer: Recognizer, count: tf.Tensor, fetch: Fetch, fps: tf.Tensor) -> dict[str, tf.Tensor]:
-    """The outputs of every signature, for `count` evenly spaced frames."""
+def recognize(recognizer: Recognizer, frames: tf.Tensor, jpegs: tf.Tensor, fps: tf.Tensor) -> dict[str, tf.Tensor]:
+    """The outputs of every signature, for evenly spaced `frames` or `jpegs`. The other of the two is empty."""
+    count = tf.where(tf.size(frames, tf.int64) > 0, tf.shape(frames)[0], tf.size(jpegs))
     rate, length = tf.cast(fps, tf.float64), tf.cast(count, tf.float64)
     checks = [
         tf.debugging.Assert(count > 0, ["The clip is empty: give at least one frame of at least one pixel."]),
@@ -26,8 +28,12 @@ def recognize(recognizer: Recognizer, count: tf.Tensor, fetch: Fetch, fps: tf.Te
     ]
     with tf.control_dependencies(checks):
         times, duration = tf.range(length, dtype=tf.float64) / rate, length / rate
-    views = {voter.stream.name: _features(voter, times, duration, fetch) for voter in recognizer.voters}
-    decision = recognizer.decide(views, _activity(Framing.of(recognizer.settings), times, duration, fetch))
+
+    def framed(indices: tf.Tensor, framing: Framing) -> tf.Tensor:
+        return traced_framing(framing)(frames, jpegs, indices)
+
+    views = {voter.stream.name: _features(voter, times, duration, framed) for voter in recognizer.voters}
+    decision = recognizer.decide(views, _activity(Framing.of(recognizer.settings), times, duration, framed))
     return {
         "probabilities": decision.probabilities,
         "labels": tf.constant(recognizer.classes),
@@ -36,22 +42,24 @@ def recognize(recognizer: Recognizer, count: tf.Tensor, fetch: Fetch, fps: tf.Te
     }
 
 
-def _features(voter: Voter, times: tf.Tensor, duration: tf.Tensor, fetch: Fetch) -> tf.Tensor:
+def _features(voter: Voter, times: tf.Tensor, duration: tf.Tensor, framed: Framed) -> tf.Tensor:
     loaded, stream = voter.stream, voter.stream.stream
 
     def rows_of(steps: tf.Tensor) -> tf.Tensor:
-        prepared = loaded.prepare(_framed(steps, fetch, stream.source.framing), tf.gather(times, steps))
+        frames = framed(tf.reshape(steps, [-1]), stream.source.framing)
+        by_step = tf.reshape(frames, [-1, steps.shape[1], tf.shape(frames)[1], tf.shape(frames)[2], 3])
+        prepared = loaded.prepare(by_step, tf.gather(times, steps))
         return tf.transpose(loaded.embed(loaded.inputs(prepared, voter.head.both_views)), (1, 0, 2))
 
     rows = _chunk_by_chunk(rows_of, stream.steps(times, duration), stream.sampling.chunk, rank=3)
     return stream.backbone.pool(tf.transpose(rows, (1, 0, 2)))
 
 
-def _activity(framing: Framing, times: tf.Tensor, duration: tf.Tensor, fetch: Fetch) -> tf.Tensor:
+def _activity(framing: Framing, times: tf.Tensor, duration: tf.Tensor, framed: Framed) -> tf.Tensor:
     def level_of(frames: tf.Tensor) -> tf.Tensor:
-        return activity.level(activity.grids(_framed(frames, fetch, framing)[:, 0], framing))[None]
+        return activity.level(activity.grids(framed(frames, framing), framing))[None]
 
-    frames = ACTIVITY_SAMPLING.frames(times, duration)[:, None]
+    frames = ACTIVITY_SAMPLING.frames(times, duration)
     return tf.reduce_max(_chunk_by_chunk(level_of, frames, ACTIVITY_SAMPLING.chunk, rank=1))
 
 
@@ -66,9 +74,3 @@ def _chunk_by_chunk(function: Callable[[tf.Tensor], tf.Tensor], steps: tf.Tensor
         parallel_iterations=1,
     )
     return results.concat()
-
-
-def _framed(indices: tf.Tensor, fetch: Fetch, framing: Framing) -> tf.Tensor:
-    distinct, positions = tf.unique(tf.reshape(indices, [-1]))
-    frames = tf.map_fn(lambda index: framing.apply(fetch(index)[None])[0], distinct, fn_output_signature=tf.uint8)
-    return tf.gather(frames, tf.reshape(positions, [-1, indices.shape[1]]))

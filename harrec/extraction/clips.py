@@ -111,10 +111,9 @@ def extract_footage(footage: Footage, wanted: Wanted, cache: Cache) -> ClipFeatu
 
 
 def chunks_of(footage: Footage, extractor: Extractor) -> list[Chunk]:
-    video = footage.video
-    return extractor.chunks(
-        footage.content, footage.first_frame + np.arange(len(video.times)), video.times, video.duration
-    )
+    video, framer = footage.video, Framer(extractor.loaded.stream.source.framing)
+    numbers = footage.first_frame + np.arange(len(video.times))
+    return extractor.chunks(footage.content, numbers, video.times, video.duration, framer)
 
 
 def prepared_steps(clip: Clip, extractor: Extractor, cache: Cache, steps: Sequence[int]) -> np.ndarray:
@@ -194,21 +193,21 @@ def _activity_readings(footage: Footage, framing: Framing) -> list[Reading]:
 
     runs = [footage.first_frame + run for run in _activity_frames(footage.video.times, footage.video.duration)]
     key = functools.partial(key_for, footage.content, ["activity", to_json(framing)])
-    return [Reading(frames, Framer(framing), make, "activity", key(frames)) for frames in runs]
+    framer = Framer(framing)
+    return [Reading(frames, framer, make, "activity", key(frames), join=framer.join) for frames in runs]
 
 
 def _pictures_reading(footage: Footage, chunks: Sequence[Chunk]) -> tuple[np.ndarray, Reading]:
-    """The chosen steps, and the reading of their pictures as one JPEG."""
-    first_frames = np.concatenate([chunk.steps.frames[:, 0] for chunk in chunks])
-    steps = np.unique(((np.arange(PICTURES) + 0.5) * len(first_frames) / PICTURES).astype(int))
+    """A few steps of the middle chunk, and the reading of their pictures as one JPEG."""
+    earlier, middle = chunks[: len(chunks) // 2], chunks[len(chunks) // 2].steps
+    chosen = np.unique(((np.arange(PICTURES) + 0.5) * len(middle.frames) / PICTURES).astype(int))
 
     def make(pictures: np.ndarray) -> np.ndarray:
-        return cv2.imencode(".jpg", np.concatenate(pictures)[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1]
+        return cv2.imencode(".jpg", np.concatenate(pictures[chosen, 0])[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1]
 
-    key = key_for(
-        footage.content, ["pictures", to_json(chunks[0].extractor.loaded.stream.source.framing)], first_frames[steps]
-    )
-    return steps, Reading(first_frames[steps], chunks[0].steps.scale, make, "pictures", key)
+    key = key_for(footage.content, ["pictures", to_json(middle.scale)], middle.frames)
+    steps = sum(len(chunk.steps.frames) for chunk in earlier) + chosen
+    return steps, dataclasses.replace(middle, make=make, kind="pictures", key=key, keep=True)
 
 
 def _keeping_steps(chunk: Chunk) -> Chunk:

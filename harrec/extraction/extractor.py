@@ -13,7 +13,7 @@ from harrec.extraction.reading import Reading, key_for
 from harrec.extraction.tasks import Chunk
 from harrec.streams.loaded import LoadedStream
 from harrec.streams.sampling import chunk_bounds
-from harrec.streams.stream import Stream
+from harrec.streams.stream import Stream, to_json
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Extractor:
         return dataclasses.replace(self, loaded=dataclasses.replace(self.loaded))
 
     def chunks(
-        self, content: str | None, numbers: np.ndarray, times: np.ndarray, duration: float, rough: bool = False
+        self, content: str | None, numbers: np.ndarray, times: np.ndarray, duration: float, framer: Framer
     ) -> list[Chunk]:
         """Samples a span as a clip.
 
@@ -41,19 +41,19 @@ class Extractor:
             numbers: The number in the recording of each of the span's frames.
             times: Their seconds from the first of them.
             duration: The seconds to the end of the last.
-            rough: As `Framer` takes it.
+            framer: One for the stream's framing.
         """
         runs = _sampled(self.loaded.stream, times.round(7).tobytes(), round(duration, 7))
-        return [self._chunk(content, numbers[run], times[run], rough) for run in runs]
+        return [self._chunk(content, numbers[run], times[run], framer) for run in runs]
 
-    def _chunk(self, content: str | None, frames: np.ndarray, times: np.ndarray, rough: bool) -> Chunk:
+    def _chunk(self, content: str | None, frames: np.ndarray, times: np.ndarray, framer: Framer) -> Chunk:
         loaded, times = self.loaded, times - times[0, 0]
 
         def prepare(pictures: np.ndarray) -> np.ndarray:
             return loaded.prepare(pictures, times).numpy()
 
-        key = content and key_for(content, [loaded.steps_key, rough], frames, times.round(6))
-        steps = Reading(frames, Framer(loaded.stream.source.framing, rough), prepare, self.name, key, self.keeps_steps)
+        key = content and key_for(content, [loaded.steps_key, to_json(framer)], frames, times.round(6))
+        steps = Reading(frames, framer, prepare, self.name, key, self.keeps_steps, framer.join)
         if key is None or not self.keeps_rows:
             return Chunk(self, steps, [])
         enough_views = [1, 2] if self.views == 1 else [self.views]

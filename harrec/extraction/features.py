@@ -13,7 +13,7 @@ from harrec.core.progress import track
 from harrec.data.timelines import LONGEST_WINDOW
 from harrec.extraction.clips import ClipFeatures, StreamFeatures
 from harrec.extraction.extractor import Extractor
-from harrec.extraction.recordings import Block, RecordingPass
+from harrec.extraction.recordings import Block, RecordingPass, TimedRows
 from harrec.extraction.spool import Spool, spooled
 from harrec.perception import activity
 from harrec.streams.backbones import Backbone
@@ -37,6 +37,7 @@ class RecordingFeatures:
     rows: Mapping[str, Spool]
     start: float
     end: float
+    gains: TimedRows  # Each block's, at its start.
 
     def of_window(self, start: float, end: float, peaked: bool = False) -> ClipFeatures:
         """Pools the rows that lie in the window, so no network runs. If `peaked`, those near its middle count most."""
@@ -56,9 +57,13 @@ class RecordingFeatures:
         frames, windows = self.grids.within(start, end), math.ceil((end - start) / LONGEST_WINDOW)
         levels = []
         for run in np.array_split(frames, min(max(windows, 1), len(frames))):
-            chosen = ((np.arange(activity.FRAMES) + 0.5) * len(run) / activity.FRAMES).astype(int)
+            chosen = activity.spread_over(len(run))
             levels.append(float(_traced_level(self.grids.read(run[0], run[-1] + 1)[chosen])))
-        return max(levels)
+        return max(levels) * float(self.gain_at(np.array((start + end) / 2)))
+
+    def gain_at(self, times: np.ndarray) -> np.ndarray:
+        """What the activity of the grids is multiplied by at each time, to give that which the streams see."""
+        return self.gains.values[np.maximum(np.searchsorted(self.gains.times, times, "right") - 1, 0)]
 
     def grids_at(self, times: np.ndarray) -> np.ndarray:
         """The grid that comes next at each time, `[*times.shape, h, w]`. The times should lie close together."""
@@ -78,8 +83,8 @@ class RecordingFeatures:
 @contextmanager
 def features_of(blocks: Iterable[Block], extractors: Sequence[Extractor], span: Span) -> Iterator[RecordingFeatures]:
     """Takes in blocks that cover `span`. The result can be used inside the `with` block."""
-    with spooled(blocks) as (grids, rows):
-        yield RecordingFeatures(extractors, grids, rows, *span)
+    with spooled(blocks) as (grids, rows, gains):
+        yield RecordingFeatures(extractors, grids, rows, *span, gains)
 
 
 def with_progress(blocks: Iterable[Block], span: Span, name: str) -> Iterator[Block]:

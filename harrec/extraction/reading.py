@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from harrec.core.errors import VideoError
-from harrec.video.picture import Picture
+from harrec.video.picture import Picture, Scale
 
 Fetch = Callable[[Iterable[int]], Iterator[Picture]]  # From rising frame numbers to those frames.
 
@@ -19,11 +19,12 @@ class Reading:
     """An array that is made from some of a video's frames."""
 
     frames: np.ndarray  # Their numbers, in any shape and order.
-    scale: Callable[[Picture], np.ndarray]  # What is kept of each. Readings with equal functions share its results.
+    scale: Scale  # What is kept of each. Readings with equal functions share its results.
     make: Callable[[np.ndarray], np.ndarray]  # From what was kept, `[*frames.shape, ...]`, to the result.
     kind: str  # Its folder in the store.
     key: Any  # Its key there, or None if the video has no known content.
     keep: bool = True  # Whether a result that the store lacks is added to it.
+    join: Callable[[Sequence[Any]], np.ndarray] = np.stack  # Makes one array of what was kept, in a row.
 
 
 def key_for(content: str | None, recipe: Any, *arrays: np.ndarray) -> Any:
@@ -61,7 +62,7 @@ def read_once(fetch: Fetch, readings: Sequence[Reading]) -> Iterator[tuple[Readi
 class _Collector:
     def __init__(self, reading: Reading) -> None:
         self.reading, self.wanted = reading, np.unique(reading.frames)
-        self._kept: list[np.ndarray] = []
+        self._kept: list[Any] = []
 
     @property
     def next_frame(self) -> int:
@@ -74,6 +75,6 @@ class _Collector:
 
     def result(self) -> np.ndarray:
         frames = self.reading.frames
-        kept = np.stack([self._kept[place] for place in np.searchsorted(self.wanted, frames).flat])
+        kept = self.reading.join([self._kept[place] for place in np.searchsorted(self.wanted, frames).flat])
         self._kept.clear()
         return self.reading.make(kept.reshape(frames.shape + kept.shape[1:]))

@@ -7,32 +7,28 @@ the networks once, as a clip would. Blocks are planned within parts, which can b
 import functools
 import itertools
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
-import tensorflow as tf
 
 from harrec.core.cache import Cache
 from harrec.core.errors import VideoError
 from harrec.data.timelines import block_seconds
+from harrec.extraction.blocks import Outline, from_stored, scan, to_stored
 from harrec.extraction.extractor import Extractor
 from harrec.extraction.footage import Footage
-from harrec.extraction.framer import Framer
+from harrec.extraction.framer import RoughFramer, Window
 from harrec.extraction.one_pass import run_in_turn, run_pass
 from harrec.extraction.reading import key_for
 from harrec.extraction.tasks import Batch, Chunk, Rows, gather, is_stored
 from harrec.heads.decoding import runs_of
-from harrec.perception import activity
 from harrec.perception.framing import Framing
 from harrec.streams.sampling import FixedRate
 from harrec.streams.stream import to_json
 from harrec.video.picture import Picture
 
 PART_SECONDS = 64
-SHORTEST_BLOCK = 0.25  # As a share of a block's usual length. A cut does not end a block sooner.
-LONGEST_BLOCK = 1.4  # A block is stretched this far to reach a cut, or the part's end.
-FRAMES_A_CALL = 16  # Grids are made for this many at once.
 ENOUGH_FPS = 25  # Of a much faster video, only every second frame is looked at, or every third, and so on.
 UNCHANGED_LEVELS = 0.75  # While no cell of the grid moves by more grey levels, the last block's features still hold.
 
@@ -48,6 +44,7 @@ class Block:
     times: np.ndarray  # Of the frames that were looked at, in seconds from the video's first frame.
     grids: np.ndarray  # Their `activity.grids`.
     rows: dict[str, TimedRows]  # By stream.
+    gain: float = 1.0  # As in its `Outline`.
 
 
 class RecordingPass:
@@ -117,59 +114,56 @@ class RecordingPass:
         fetch = self._footage.video.pictures
         pictures = fetch(itertools.chain.from_iterable(self._numbers[part.start : part.stop] for part in to_decode))
         for part in parts:
-            stored = None if part in to_decode else self._cache.find("grids", self._grids_key(part))
+            stored = None if part in to_decode else self._cache.find("outlines", self._outlines_key(part))
             if stored is not None:
-                yield from ((plan, Batch(fetch, plan.chunks)) for plan in self._plan_part(part, iter(stored)))
+                yield from ((plan, Batch(fetch, plan.chunks)) for plan in self._plan_part(part, from_stored(stored)))
             else:  # If it is not in `to_decode`, the store lost it meanwhile.
                 own = pictures if part in to_decode else fetch(self._numbers[part.start : part.stop])
-                yield from self._decode_part(part, own)
+                yield from self._decode_part(part, itertools.islice(own, len(part)))
 
     def _decode_part(self, part: range, pictures: Iterator[Picture]) -> Iterator[tuple["_PlannedBlock", Batch]]:
-        framings = {self._framing, *(extractor.loaded.stream.source.framing for extractor in self.extractors)}
-        held: dict[int, Picture] = {}
-        grids = []
-
-        def scan() -> Iterator[np.ndarray]:
-            numbered = zip(self._numbers[part.start : part.stop], pictures, strict=False)
-            scales = [Framer(framing, rough=True) for framing in framings]
-            while new := {n: picture.reduced_to(scales) for n, picture in itertools.islice(numbered, FRAMES_A_CALL)}:
-                held.update(new)
-                framed = np.stack([picture.as_made_by(Framer(self._framing, rough=True)) for picture in new.values()])
-                grids.extend(_traced_grids(self._framing)(framed).numpy())
-                yield from grids[-len(new) :]
-
-        for plan in self._plan_part(part, scan()):
-            own = {number: held.pop(number) for number in self._numbers[plan.frames.start : plan.frames.stop]}
-            yield plan, Batch(functools.partial(map, own.__getitem__), plan.chunks)
-        if key := self._grids_key(part):
-            self._cache.put("grids", key, np.stack(grids))
+        framings = [extractor.loaded.stream.source.framing for extractor in self.extractors]
+        edges, outlines, plan = self._edges[part.start : part.stop + 1], [], None
+        for outline, own in scan(pictures, edges, self._block_seconds, self._framing, framings):
+            outlines.append(outline)
+            plan = self._plan_block(part, outline, plan)
+            by_number = dict(zip(self._numbers[plan.frames.start : plan.frames.stop], own, strict=True))
+            yield plan, Batch(functools.partial(map, by_number.__getitem__), plan.chunks)
+        if key := self._outlines_key(part):
+            self._cache.put("outlines", key, to_stored(outlines))
 
     def _is_stored(self, part: range) -> bool:
-        key = self._grids_key(part)
-        grids = self._cache.find("grids", key) if key else None
-        if grids is None:
+        key = self._outlines_key(part)
+        stored = self._cache.find("outlines", key) if key else None
+        if stored is None:
             return False
-        return all(
-            is_stored(chunk, self._cache) for plan in self._plan_part(part, iter(grids)) for chunk in plan.chunks
-        )
+        plans = self._plan_part(part, from_stored(stored))
+        return all(is_stored(chunk, self._cache) for plan in plans for chunk in plan.chunks)
 
-    def _grids_key(self, part: range) -> object:
-        return key_for(self._footage.content, ["grids", to_json(self._framing)], self._numbers[part.start : part.stop])
+    def _outlines_key(self, part: range) -> object:
+        recipe = ["outlines", to_json(self._framing), self._block_seconds]
+        return key_for(self._footage.content, recipe, self._numbers[part.start : part.stop])
 
-    def _plan_part(self, part: range, grids: Iterator[np.ndarray]) -> Iterator["_PlannedBlock"]:
-        """It takes no more of `grids` than it needs to know where the next block ends."""
-        reference = None  # The mean grid of the last block that went through the networks, if that block was still.
-        for frames, seen in divide(self._edges[part.start : part.stop + 1], grids, self._block_seconds):
-            plan = _PlannedBlock(range(part.start + frames.start, part.start + frames.stop), seen)
-            if reference is None or np.abs(seen - reference).max() > UNCHANGED_LEVELS:
-                plan.chunks += self._chunks(plan.frames)
-                reference = seen.mean(0) if np.abs(seen - seen.mean(0)).max() <= UNCHANGED_LEVELS else None
+    def _plan_part(self, part: range, outlines: Iterable[Outline]) -> Iterator["_PlannedBlock"]:
+        plan = None
+        for outline in outlines:
+            plan = self._plan_block(part, outline, plan)
             yield plan
 
-    def _chunks(self, frames: range) -> list[Chunk]:
+    def _plan_block(self, part: range, outline: Outline, previous: "_PlannedBlock | None") -> "_PlannedBlock":
+        frames, grids = range(part.start + outline.frames.start, part.start + outline.frames.stop), outline.grids
+        if previous and previous.still_grid is not None and _is_unchanged(outline, previous.still_grid):
+            return _PlannedBlock(frames, outline, [], previous.still_grid)
+        still_grid = grids.mean(0) if _is_unchanged(outline, grids.mean(0)) else None
+        return _PlannedBlock(frames, outline, self._chunks(frames, outline.window), still_grid)
+
+    def _chunks(self, frames: range, window: Window | None) -> list[Chunk]:
         edges = self._edges[frames.start : frames.stop + 1] - self._edges[frames.start]
         span = self._footage.content, self._numbers[frames.start : frames.stop], edges[:-1], max(edges[-1], 1e-3)
-        return [chunk for extractor in self.extractors for chunk in extractor.chunks(*span, rough=True)]
+        chunks = []
+        for extractor in self.extractors:
+            chunks += extractor.chunks(*span, RoughFramer.of(extractor.loaded.stream.source.framing, window))
+        return chunks
 
     def _finish(self, plan: "_PlannedBlock", source: "_PlannedBlock", results: Sequence[Rows]) -> Block:
         """`source` is the block whose `results` hold for this one: itself, or an earlier one with the same picture."""
@@ -183,38 +177,17 @@ class RecordingPass:
             rows[extractor.name] = TimedRows(
                 values, start + (end - start) * (np.arange(len(values)) + 0.5) / len(values)
             )
-        return Block(self._edges[plan.frames.start : plan.frames.stop], plan.grids, rows)
+        times = self._edges[plan.frames.start : plan.frames.stop]
+        return Block(times, plan.outline.grids, rows, plan.outline.gain)
 
 
-@dataclass
+@dataclass(frozen=True)
 class _PlannedBlock:
     frames: range  # Positions among the frames that are looked at.
-    grids: np.ndarray
-    chunks: list[Chunk] = field(default_factory=list)  # Empty if the picture has not changed since the last block.
+    outline: Outline
+    chunks: list[Chunk]  # Empty if the picture has not changed since the last block.
+    still_grid: np.ndarray | None  # The mean grid of the last block that went through the networks, if it was still.
 
 
-def divide(edges: np.ndarray, grids: Iterable[np.ndarray], seconds: float) -> Iterator[tuple[range, np.ndarray]]:
-    """Divides frames into blocks, and yields each one's positions and grids.
-
-    `edges` holds each frame's start and then the last one's end. `grids` is read only a little past each block.
-    """
-    count, start, grids = len(edges) - 1, 0, iter(grids)
-    seen: list[np.ndarray] = []
-    while start < count:
-        shortest, usual, longest = (
-            max(int(np.searchsorted(edges, edges[start] + share * seconds - 1e-6)), start + 1)
-            for share in (SHORTEST_BLOCK, 1, LONGEST_BLOCK)
-        )
-        seen += itertools.islice(grids, max(0, longest + activity.CUT_REACH + 1 - len(seen)))
-        first = max(0, start - activity.CUT_REACH)
-        cuts = first + activity.find_cuts(activity.changes(np.stack(seen[first:])))
-        ends = [cut for cut in (*cuts.tolist(), count) if min(shortest, count) <= cut <= longest]
-        stop = ends[0] if ends else usual
-        yield range(start, stop), np.stack(seen[start:stop])
-        start = stop
-
-
-@functools.cache
-def _traced_grids(framing: Framing) -> Callable[[np.ndarray], tf.Tensor]:
-    spec = tf.TensorSpec([None, None, None, 3], tf.uint8)
-    return tf.function(lambda frames: activity.grids(frames, framing), [spec], autograph=False)
+def _is_unchanged(outline: Outline, grid: np.ndarray) -> bool:
+    return outline.gain * np.abs(outline.grids - grid).max() <= UNCHANGED_LEVELS

@@ -37,15 +37,18 @@ class Spool:
 
 
 @contextmanager
-def spooled(blocks: Iterable[Block]) -> Iterator[tuple[Spool, dict[str, Spool]]]:
-    """Yields the grids of all the blocks, and each stream's rows."""
+def spooled(blocks: Iterable[Block]) -> Iterator[tuple[Spool, dict[str, Spool], TimedRows]]:
+    """Yields the grids of all the blocks, each stream's rows, and each block's gain."""
     with ExitStack() as stack:
         files: dict[str | None, IO[bytes]] = defaultdict(lambda: stack.enter_context(tempfile.TemporaryFile()))
-        times, shapes = defaultdict(list), {}
+        times, shapes, gains, starts = defaultdict(list), {}, [], []
         for block in blocks:
+            gains.append(block.gain)
+            starts.append(block.times[0])
             for name, rows in (*block.rows.items(), (None, TimedRows(block.grids, block.times))):
                 files[name].write(rows.values.astype(np.float32).tobytes())
                 times[name].append(rows.times)
                 shapes[name] = rows.values.shape[1:]
         spools = {name: Spool(file, np.concatenate(times[name]), shapes[name]) for name, file in files.items()}
-        yield spools[None], {name: spool for name, spool in spools.items() if name}
+        by_stream = {name: spool for name, spool in spools.items() if name}
+        yield spools[None], by_stream, TimedRows(np.array(gains), np.array(starts))

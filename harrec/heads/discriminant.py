@@ -17,7 +17,11 @@ def fit_discriminant(features: np.ndarray, labels: np.ndarray, classes: int, bal
 
 def fit_on_roots(roots: np.ndarray, labels: np.ndarray, classes: int, balanced: bool, shrinkage: float) -> Arrays:
     layer = {"mean": roots.mean(0), "scale": feature_scales(roots)}
-    points = linear.direction(layer, roots).numpy()
+    return layer | fit_on_points(linear.direction(layer, roots).numpy(), labels, classes, balanced, shrinkage)
+
+
+def fit_on_points(points: np.ndarray, labels: np.ndarray, classes: int, balanced: bool, shrinkage: float) -> Arrays:
+    """The "kernel" and "bias" for rows of length 1."""
     members, counts = np.eye(classes, dtype=np.float32)[labels], np.bincount(labels, minlength=classes)
     centres = members.T @ points / np.maximum(counts, 1, dtype=np.float32)[:, None]
     kernel = _divide_by_scatter(points - centres[labels], centres.T, shrinkage)
@@ -25,7 +29,7 @@ def fit_on_roots(roots: np.ndarray, labels: np.ndarray, classes: int, balanced: 
     if not balanced:
         bias += np.log(np.maximum(counts, 1)) / len(points)
     bias[counts == 0] = np.min(points @ kernel + bias)
-    return {name: array.astype(np.float32) for name, array in (layer | {"kernel": kernel, "bias": bias}).items()}
+    return {"kernel": kernel.astype(np.float32), "bias": bias.astype(np.float32)}
 
 
 def feature_scales(features: np.ndarray) -> np.ndarray:

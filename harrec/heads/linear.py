@@ -9,7 +9,9 @@ import tensorflow as tf
 
 @dataclass(frozen=True)
 class LinearHead:
-    arrays: Mapping[str, Any]  # "kernel" and "bias". A discriminant also has the "mean" and "scale" of its roots.
+    # "kernel" and "bias". A discriminant also has the "mean" and "scale" of its roots, and may have "blocks",
+    # `[D, blocks]`, with a 1 for the block that each feature belongs to.
+    arrays: Mapping[str, Any]
     both_views: bool = False  # Whether the clip's mirror image counts in the answer.
 
     def classify(self, features: tf.Tensor) -> tf.Tensor:
@@ -27,8 +29,12 @@ def root(features: tf.Tensor) -> tf.Tensor:
 
 
 def direction(layer: Mapping[str, tf.Tensor], roots: tf.Tensor) -> tf.Tensor:
-    """Rows of roots `[N, D]`, standardised and of length 1."""
-    return tf.math.l2_normalize((roots - layer["mean"]) * layer["scale"], 1)
+    """Rows of roots `[N, D]`, standardised and of length 1. If the layer has "blocks", each block has length 1."""
+    standard = (roots - layer["mean"]) * layer["scale"]
+    if "blocks" not in layer:
+        return tf.math.l2_normalize(standard, 1)
+    inverse_lengths = tf.math.rsqrt(tf.maximum(tf.matmul(tf.square(standard), layer["blocks"]), 1e-12))
+    return standard * tf.matmul(inverse_lengths, layer["blocks"], transpose_b=True)
 
 
 def scores(layer: Mapping[str, tf.Tensor], features: tf.Tensor) -> tf.Tensor:

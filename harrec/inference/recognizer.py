@@ -60,7 +60,7 @@ class Decision(NamedTuple):
 
 @dataclass(frozen=True)
 class Recognizer:
-    """One or more streams, fused by their validation accuracy. `harrec.load` makes one."""
+    """One or more streams, fused by how well they did on validation clips. `harrec.load` makes one."""
 
     settings: Settings
     classes: tuple[str, ...]
@@ -120,7 +120,8 @@ class Recognizer:
             features = features_for(voter.head, views[voter.stream.name])
             votes[voter.stream.name] = voter.head.classify(features)
             embeddings.append(voter.stream.stream.embedding(features))
-        fused = fuse(list(votes.values()), [voter.weight for voter in self.voters], self.settings.fusion_scores)
+        weights = [voter.weight for voter in self.voters]
+        fused = fuse(list(votes.values()), weights, self.settings.fusion_scores, self.settings.fusion == "fitted")
         signature = tf.concat(embeddings, 0)
         reason = self.novelty.reason(signature, activity, fused) if self.novelty else tf.constant("")
         return Decision(fused, reason, votes, signature)

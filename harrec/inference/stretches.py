@@ -6,7 +6,6 @@ import itertools
 import numpy as np
 
 from harrec.extraction.features import RecordingFeatures, Span
-from harrec.extraction.spool import Spool
 from harrec.perception import activity
 
 # These two are in windows.
@@ -41,12 +40,14 @@ def _edges_of_still_spells(features: RecordingFeatures, window: float, idle_leve
         firsts = np.arange(0, count - spell + 1, max(1, spell // STILL_STEPS))
         at_once = max(1, GRIDS_AT_ONCE // spell)
         for place in range(0, len(firsts), at_once):
-            for first in _still_among(firsts[place : place + at_once], spell, grids, STILL_SHARE_OF_IDLE * idle_level):
+            for first in _still_among(firsts[place : place + at_once], spell, features, idle_level):
                 still[first : first + spell] = True
     return grids.times[1 + np.flatnonzero(np.diff(still))]
 
 
-def _still_among(firsts: np.ndarray, spell: int, grids: Spool, level: float) -> np.ndarray:
-    """Those of `firsts` from which the next `spell` grids are stiller than `level`."""
+def _still_among(firsts: np.ndarray, spell: int, features: RecordingFeatures, idle_level: float) -> np.ndarray:
+    """Those of `firsts` from which the next `spell` grids make a still spell."""
+    grids = features.grids
     spells = grids.read(firsts[0], firsts[-1] + spell)[(firsts - firsts[0])[:, None] + np.arange(spell)]
-    return firsts[activity.level(spells).numpy() < level]
+    levels = activity.level(spells).numpy() * features.gain_at(grids.times[firsts + spell // 2])
+    return firsts[levels < STILL_SHARE_OF_IDLE * idle_level]

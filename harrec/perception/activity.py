@@ -32,6 +32,11 @@ def level(grids: tf.Tensor) -> tf.Tensor:
     return tf.reduce_max(tf.math.reduce_std(grids, -3), (-2, -1))
 
 
+def spread_over(count: int) -> np.ndarray:
+    """The positions of the `FRAMES` that give the activity of `count` frames."""
+    return ((np.arange(FRAMES) + 0.5) * count / FRAMES).astype(int)
+
+
 def changes(grids: np.ndarray) -> np.ndarray:
     """How much each grid but the first differs from the one before it, in grey levels."""
     return np.abs(np.diff(grids, axis=0)).mean((1, 2))

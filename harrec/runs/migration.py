@@ -10,7 +10,8 @@ from typing import Any
 from harrec.core.settings import Settings
 from harrec.runs.record import FORMAT, METRICS, Record
 
-OLD_DEFAULTS = {"flow_weights": "flow_imagenet", "alpha": 0.1, "flip": True, "learn_from": "clips"}
+NEW_SETTINGS = {"learn_from": "clips", "zoom": False, "brighten": False}  # At the values that earlier releases meant.
+OLD_DEFAULTS = {"flow_weights": "flow_imagenet", "alpha": 0.1, "flip": True, "fusion": "weighted", **NEW_SETTINGS}
 
 
 def meant_flags(record: Record, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -26,7 +27,7 @@ def meant_flags(record: Record, given: Mapping[str, Any]) -> dict[str, Any]:
 
 def current(record: Record) -> Record:
     """The record with every setting that it lacks, at the value which means what that release did."""
-    return dataclasses.replace(record, settings={"learn_from": OLD_DEFAULTS["learn_from"]} | record.settings)
+    return dataclasses.replace(record, settings=NEW_SETTINGS | record.settings)
 
 
 def outdated_streams(record: Record) -> list[str]:
@@ -50,7 +51,7 @@ def model_record(folder: Path, record: Mapping[str, Any]) -> dict[str, Any]:
         with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
             streams = json.loads((folder / METRICS).read_text(encoding="utf-8"))["streams"]
             accuracies = [float(streams[name]["weight"]) for name in record["settings"]["streams"]]
-    return {**record, "accuracies": accuracies, "sequence": None}
+    return {**record, "settings": NEW_SETTINGS | record["settings"], "accuracies": accuracies, "sequence": None}
 
 
 def stream_record(name: str, settings: Settings, record: Mapping[str, Any]) -> dict[str, Any]:

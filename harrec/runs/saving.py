@@ -11,7 +11,6 @@ from harrec.core.tensorfile import Arrays
 from harrec.data import copies
 from harrec.data.clips import Clip, Dataset
 from harrec.data.timelines import usual_seconds
-from harrec.heads.fusion import fusion_weights
 from harrec.heads.head import HEADS, Head
 from harrec.heads.novelty import Novelty
 from harrec.heads.sequence import SequenceHead
@@ -35,7 +34,7 @@ class Model:
     settings: Settings
     classes: tuple[str, ...]
     weights: list[float]  # Each stream's, in the fusion.
-    accuracies: list[float]  # Each stream's on validation clips. They are the weights, unless the run averages.
+    accuracies: list[float]  # Each stream's on validation clips.
     novelty: Novelty
     window: float  # The usual seconds of the clips that it was fitted on.
     recordings: frozenset[str]  # Their files' hashes,
@@ -73,6 +72,7 @@ def save_model(
     settings: Settings,
     dataset: Dataset,
     seen: Sequence[int],
+    weights: list[float],
     accuracies: list[float],
     novelty: Novelty,
     sequence: SequenceHead | None,
@@ -83,7 +83,7 @@ def save_model(
     record = {
         "settings": settings.as_dict(),
         "classes": dataset.classes,
-        "weights": fusion_weights(accuracies, settings.fusion).tolist(),
+        "weights": weights,
         "accuracies": accuracies,
         "window": dataset.clip_seconds if sequence else usual_seconds([clip.seconds for clip in clips]),
         "sequence": sequence_record,

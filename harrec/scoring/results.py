@@ -1,5 +1,6 @@
 """Pool the folds' test scores, fuse them, and describe them."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,14 +12,14 @@ import numpy as np
 from harrec.core.files import write_csv
 from harrec.core.settings import Settings
 from harrec.data.clips import Dataset, Fold, Protocol
-from harrec.heads.fusion import fuse, fusion_weights
+from harrec.heads.fusion import fitted_weights, fuse, fusion_weights
 from harrec.scoring import metrics
 from harrec.scoring.metrics import Confusion, Figures
 from harrec.scoring.outcome import ClassifierTest, Outcome
 
 Outcomes = Mapping[str, Mapping[Fold, Outcome]]  # By stream.
 
-FUSIONS = ("average", "weighted")
+FUSIONS = ("average", "weighted")  # Paper 1's.
 
 
 @dataclass(frozen=True)
@@ -53,19 +54,32 @@ def validation_accuracies(dataset: Dataset, outcomes: Outcomes, fold: Fold) -> l
     return [metrics.accuracy(fit.validation_scores, dataset.labels[fit.validation]) for fit in fits]
 
 
+def shared_validation(dataset: Dataset, outcomes: Outcomes, fold: Fold) -> tuple[list[np.ndarray], np.ndarray]:
+    """Each stream's probabilities for the validation clips that all streams have, and those clips' labels."""
+    fits = [each[fold] for each in outcomes.values()]
+    shared = functools.reduce(np.intersect1d, [fit.validation for fit in fits], np.arange(len(dataset.clips)))
+    places = (np.intersect1d(fit.validation, shared, return_indices=True)[1] for fit in fits)
+    return [fit.validation_scores[own] for fit, own in zip(fits, places, strict=True)], dataset.labels[shared]
+
+
+def weights_for(fusion: str, dataset: Dataset, outcomes: Outcomes, fold: Fold) -> np.ndarray:
+    """Each stream's weight in this kind of fusion, from the fold's training side."""
+    if fusion == "fitted":
+        return fitted_weights(*shared_validation(dataset, outcomes, fold))
+    return fusion_weights(validation_accuracies(dataset, outcomes, fold), fusion)
+
+
 def pool(dataset: Dataset, protocol: Protocol, outcomes: Outcomes, settings: Settings) -> Scores:
-    """Each fold is fused with weights from its own training side."""
+    """Each fold is fused with weights from its own training side: as the run asks, and in paper 1's two ways."""
     accuracies = [validation_accuracies(dataset, outcomes, fold) for fold in protocol.folds]
     tests = [[each[fold].test_scores for each in outcomes.values()] for fold in protocol.folds]
-    fused = {
-        fusion: np.vstack(
-            [
-                fuse(test, fusion_weights(w, fusion), settings.fusion_scores)
-                for test, w in zip(tests, accuracies, strict=True)
-            ]
-        )
-        for fusion in FUSIONS
-    }
+
+    def fused_by(fusion: str) -> np.ndarray:
+        weights = (weights_for(fusion, dataset, outcomes, fold) for fold in protocol.folds)
+        pairs = zip(tests, weights, strict=True)
+        return np.vstack([fuse(test, own, settings.fusion_scores, fusion == "fitted") for test, own in pairs])
+
+    fused = {fusion: fused_by(fusion) for fusion in dict.fromkeys([*FUSIONS, settings.fusion])}
     streams = {name: np.vstack([test[i] for test in tests]) for i, name in enumerate(outcomes)}
     return Scores(dataset, protocol, streams, fused, dict(zip(outcomes, np.mean(accuracies, 0).tolist(), strict=True)))
 

@@ -11,14 +11,17 @@ import tensorflow as tf
 
 from harrec.core.runtime import Machine
 from harrec.networks import widths
+from harrec.perception import histograms
 from harrec.streams.attention import motion_weights
 from harrec.streams.sampling import FRAMES_A_ROW
+from harrec.streams.views import Motion
 
 if TYPE_CHECKING:  # Keras is imported only when a network has to be built.
     from harrec.networks.i3d import I3D
     from harrec.networks.resnet import ResNet50
 
 Maps = dict[str, tf.Tensor]  # Each is float32 `[V, time, h, w, C]`.
+END_SHARE = 0.5  # DeepMind's pooling averages neighbouring pairs of times, so the first and the last count half.
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,9 @@ class I3DBackbone:
     blocks: tuple[str, ...]
     attended: tuple[str, ...] = ()
     chunks_count_alike: bool = False  # Otherwise a chunk in which more moves counts more.
+    attention: float = 1.0  # An attended cell's weight is its motion to this power.
+    last_share: float = END_SHARE  # How much the last time counts.
+    counts_motion: bool = False  # Whether histograms of the view's flow come last, as one more block.
 
     def build(self, machine: Machine) -> "I3D":
         from harrec.networks.i3d import I3D
@@ -37,22 +43,28 @@ class I3DBackbone:
         return I3D(self.channels, self.width, machine.device, machine.policy)
 
     def maps(self, network: "I3D", inputs: tf.Tensor) -> Maps:
-        outputs = network(inputs)
+        outputs = network(inputs[..., : self.channels] if self.counts_motion else inputs)
         return {block: tf.cast(outputs[block], tf.float32) for block in (*self.blocks, *self.attended)}
 
-    def rows(self, network: "I3D", maps: Maps, energy: tf.Tensor) -> tf.Tensor:
+    def rows(self, network: "I3D", maps: Maps, motion: Motion) -> tf.Tensor:
         """Each row holds every block's weighted sum of cells, and then every block's sum of weights."""
-        count = (tf.shape(energy)[1] + FRAMES_A_ROW - 1) // FRAMES_A_ROW
-        sums, totals = [], []
-        for block, cells in maps.items():
-            weights = motion_weights(cells, energy) if block in self.attended else tf.ones_like(cells[..., 0])
-            weights *= _ends_count_half(tf.shape(cells)[1])[:, None, None]
-            if self.chunks_count_alike:
-                weights /= tf.reduce_sum(weights, (1, 2, 3), keepdims=True)
-            shares = _shares(count, tf.shape(cells)[1])
-            sums.append(tf.matmul(shares, tf.reduce_sum(cells * weights[..., None], (2, 3))))
-            totals.append(tf.matmul(shares, tf.reduce_sum(weights, (2, 3))[..., None]))
-        return tf.concat([*sums, *totals], -1)
+        count = (tf.shape(motion.energy)[1] + FRAMES_A_ROW - 1) // FRAMES_A_ROW
+        by_time = [self._weighted_sums(block, cells, motion.energy) for block, cells in maps.items()]
+        if self.counts_motion:
+            by_time.append(histograms.motion_histograms(motion.flow))
+        sums, totals = zip(*by_time, strict=True)
+        return tf.concat([tf.matmul(_shares(count, tf.shape(each)[1]), each) for each in (*sums, *totals)], -1)
+
+    def _weighted_sums(self, block: str, cells: tf.Tensor, energy: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """For each of the block's times, the weighted sum of its cells and the sum of their weights."""
+        weights = tf.ones_like(cells[..., 0])
+        if block in self.attended:
+            weights = motion_weights(cells, energy) ** self.attention
+        places, count = tf.range(tf.shape(cells)[1]), tf.shape(cells)[1]
+        weights *= tf.where(places == count - 1, self.last_share, tf.where(places == 0, END_SHARE, 1.0))[:, None, None]
+        if self.chunks_count_alike:
+            weights /= tf.reduce_sum(weights, (1, 2, 3), keepdims=True)
+        return tf.reduce_sum(cells * weights[..., None], (2, 3)), tf.reduce_sum(weights, (2, 3))[..., None]
 
     def pool(self, rows: tf.Tensor, weights: tf.Tensor | None = None) -> tf.Tensor:
         """Rows `[V, R, ...]` to one row of features a view, `[V, 1, D]`. `weights`, `[R]`, say how much each counts."""
@@ -62,7 +74,8 @@ class I3DBackbone:
 
     @property
     def block_widths(self) -> list[int]:
-        return [widths.i3d_outputs(block, self.width) for block in (*self.blocks, *self.attended)]
+        own = [widths.i3d_outputs(block, self.width) for block in (*self.blocks, *self.attended)]
+        return [*own, histograms.WIDTH] if self.counts_motion else own
 
     @property
     def embedding_width(self) -> int:
@@ -90,7 +103,7 @@ class ResNetBackbone:
         maps = network(tf.gather(images, tf.range(tf.maximum(count, LEAST_IMAGES)) % count))["maps"][:count]
         return {"maps": tf.cast(tf.reshape(maps, [tf.shape(inputs)[0], -1, *maps.shape[1:]]), tf.float32)}
 
-    def rows(self, network: "ResNet50", maps: Maps, energy: tf.Tensor) -> tf.Tensor:
+    def rows(self, network: "ResNet50", maps: Maps, motion: Motion) -> tf.Tensor:
         cells = maps["maps"]
         top = network.top(tf.reshape(cells, [-1, *cells.shape[2:]]))
         return tf.reshape(tf.concat([top["gap"], top["fc"]], 1), [tf.shape(cells)[0], -1, self.embedding_width])
@@ -109,12 +122,6 @@ class ResNetBackbone:
 
 
 Backbone = I3DBackbone | ResNetBackbone
-
-
-def _ends_count_half(count: tf.Tensor) -> tf.Tensor:
-    """DeepMind's pooling averages neighbouring pairs of times, so the first and the last count half."""
-    places = tf.range(count)
-    return tf.where((places == 0) | (places == count - 1), 0.5, 1.0)
 
 
 def _shares(rows: tf.Tensor, cells: tf.Tensor) -> tf.Tensor:

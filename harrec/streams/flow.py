@@ -10,6 +10,7 @@ from harrec.streams import rgb
 from harrec.streams.kind import Cost, Needs, stored_pixels
 
 if TYPE_CHECKING:
+    from harrec.streams.backbones import I3DBackbone
     from harrec.streams.sources import Masks
     from harrec.streams.stream import Stream
     from harrec.streams.views import View
@@ -34,7 +35,10 @@ def describe(settings: Settings) -> "Stream":
     size, alpha, gap, shrink = settings.frame_size, settings.enhancement, OWN_GAP, _shrink(settings)
     view: View
     if origin == "from_rgb":
-        view = PaintedFlow(size // shrink, alpha, side=max(round(size * PAINTED_SHARE), min(size, LEAST_PAINTED)))
+        side = max(round(size * PAINTED_SHARE), min(size, LEAST_PAINTED))
+        view = PaintedFlow(
+            size // shrink, alpha, side, PUBLISHED_SIZE / size if _is_frozen_and_painted(settings) else None
+        )
     elif settings.has_published_flow:
         view, gap = FlowField(size, alpha, gain=PUBLISHED_SIZE / size), 1 / PUBLISHED_FPS
     else:
@@ -46,7 +50,7 @@ def describe(settings: Settings) -> "Stream":
             Framing.of(settings), gap, settings.flow, _masks(settings), shrink, _is_frozen_and_painted(settings)
         ),
         view=view,
-        backbone=rgb.i3d_backbone(settings, view.shape[2], pretrained=origin != "none"),
+        backbone=_backbone(settings, 3 if origin == "from_rgb" else 2),
         pretrained=origin != "none",
         tuned=settings.tunes_i3d,
         mirror_use="both_views" if _is_frozen_and_painted(settings) else "examples",  # At its size that costs little.
@@ -85,6 +89,15 @@ def cost(settings: Settings, seconds: float, frames: int) -> Cost:
     return Cost(network.preparing + steps * preparing, network.training, steps * pixels * 3 * 0.15)
 
 
+def _backbone(settings: Settings, channels: int) -> "I3DBackbone":
+    from harrec.streams.backbones import I3DBackbone
+
+    if settings.tunes_i3d or _origin(settings) == "none":
+        return rgb.plain_backbone(settings, channels)
+    counts_motion = _is_frozen_and_painted(settings)
+    return I3DBackbone(channels, settings.width, ("Mixed_5c",), attended=("Mixed_4f",), counts_motion=counts_motion)
+
+
 def _origin(settings: Settings) -> str:
     """What --flow_weights comes to: there is nothing to take from an RGB network that has no weights."""
     if settings.flow_weights in FROM_RGB and settings.rgb_weights == "none":
@@ -96,7 +109,7 @@ def _with_published_input(settings: Settings) -> Settings:
     """DeepMind's weights get what they were trained on, whatever the other streams see."""
     if not settings.has_published_flow:
         return settings
-    return settings.replace(framing="crop", sample_fps=settings.sample_fps or PUBLISHED_FPS)
+    return settings.replace(framing="crop", zoom=False, sample_fps=settings.sample_fps or PUBLISHED_FPS)
 
 
 def _is_frozen_and_painted(settings: Settings) -> bool:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 MOST_FPS = 25.0  # Closer frames would mostly be repeats.
 SECONDS_A_FRAME = 0.018
+SOFT_ATTENTION = 0.5  # Change between frames is a rough guide to motion, so its root weights the cells.
+LAST_SHARE = 0.1  # The network's last time sees much padding, which makes its activations large.
 # The settings under which DeepMind's own class layer works.
 AS_PUBLISHED = {"streams": ("rgb",), "framing": "crop", "sample_fps": 25, "clip_frames": 64}
 
@@ -25,14 +27,13 @@ def describe(settings: Settings) -> "Stream":
     from harrec.streams.stream import Stream
     from harrec.streams.views import Colour
 
-    pretrained = settings.rgb_weights != "none"
     return Stream(
         name="rgb",
         sampling=i3d_sampling(settings),
         source=Pictures(Framing.of(settings)),
         view=Colour(settings.frame_size),
-        backbone=i3d_backbone(settings, 3, pretrained),
-        pretrained=pretrained,
+        backbone=_backbone(settings),
+        pretrained=settings.rgb_weights != "none",
         tuned=settings.tunes_i3d,
         mirror_use="examples",
     )
@@ -62,14 +63,12 @@ def i3d_sampling(settings: Settings) -> "Sampling":
     return Spread(settings.clip_frames, None if settings.tunes_i3d else MOST_FPS)  # A batch needs clips of one length.
 
 
-def i3d_backbone(settings: Settings, channels: int, pretrained: bool) -> "I3DBackbone":
+def plain_backbone(settings: Settings, channels: int) -> "I3DBackbone":
+    """For a network that is fine-tuned, or that stays at random weights, whose early blocks do best."""
     from harrec.streams.backbones import I3DBackbone
 
-    if settings.tunes_i3d:
-        return I3DBackbone(channels, settings.width, ("Mixed_5c",))
-    if pretrained:
-        return I3DBackbone(channels, settings.width, ("Mixed_5c",), attended=("Mixed_4f",))
-    return I3DBackbone(channels, settings.width, ("Mixed_3b", "Mixed_3c", "Mixed_4c"))  # Random ones do best early.
+    blocks = ("Mixed_5c",) if settings.tunes_i3d else ("Mixed_3b", "Mixed_3c", "Mixed_4c")
+    return I3DBackbone(channels, settings.width, blocks)
 
 
 def i3d_needs(source: str, flag: str, settings: Settings) -> Needs:
@@ -87,3 +86,12 @@ def i3d_cost(settings: Settings, seconds: float, seconds_a_frame: float) -> Cost
         return network_cost(settings, i3d_steps(settings, seconds), seconds_a_frame, settings.clip_frames)
     views = {True: 2, None: 1.5, False: 1}[settings.flip]
     return network_cost(settings, views * i3d_steps(settings, seconds), seconds_a_frame, None)
+
+
+def _backbone(settings: Settings) -> "I3DBackbone":
+    from harrec.streams.backbones import I3DBackbone
+
+    if settings.tunes_i3d or settings.rgb_weights == "none":
+        return plain_backbone(settings, 3)
+    attended = ("Mixed_4c", "Mixed_4e")
+    return I3DBackbone(3, settings.width, ("Mixed_5c",), attended, attention=SOFT_ATTENTION, last_share=LAST_SHARE)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import tensorflow as tf
 
@@ -13,6 +14,11 @@ CONVENTIONS: dict[str, Callable[[tf.Tensor], tf.Tensor]] = {
     "huggingface": lambda images: (images / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225],
     "keras": lambda images: images[..., ::-1] - [103.939, 116.779, 123.68],
 }
+
+
+class Motion(NamedTuple):
+    energy: tf.Tensor  # How much moves at each place, squared: `[V, T, H / 2, W / 2]`.
+    flow: tf.Tensor | None = None  # `[V, T, H, W, 2]`, if the view has it.
 
 
 @dataclass(frozen=True)
@@ -28,10 +34,10 @@ class Colour:
     def show(self, steps: tf.Tensor) -> tf.Tensor:
         return tf.cast(steps, tf.float32) * (1 / 127.5) - 1
 
-    def motion(self, inputs: tf.Tensor) -> tf.Tensor:
-        """What was shown, `[V, T, H, W, C]`, to how much moves at each place, squared: `[V, T, H / 2, W / 2]`."""
+    def motion(self, inputs: tf.Tensor) -> Motion:
+        """Of what was shown, `[V, T, H, W, C]`."""
         grey = tf.tensordot(inputs[:, :, ::2], [1 / 3] * 3, 1)[..., ::2]  # This order is several times as quick.
-        return tf.square(tf.concat([grey[:, 1:], grey[:, -2:-1]], 1) - grey)
+        return Motion(tf.square(tf.concat([grey[:, 1:], grey[:, -2:-1]], 1) - grey))
 
 
 @dataclass(frozen=True)
@@ -64,8 +70,8 @@ class FlowField:
     def show(self, steps: tf.Tensor) -> tf.Tensor:
         return tf.clip_by_value(_enhanced(steps, self.alpha) * self.gain, -1, 1)
 
-    def motion(self, inputs: tf.Tensor) -> tf.Tensor:
-        return tf.reduce_mean(tf.square(inputs[:, :, ::2, ::2]), -1)
+    def motion(self, inputs: tf.Tensor) -> Motion:
+        return Motion(tf.reduce_mean(tf.square(inputs[:, :, ::2, ::2]), -1))
 
 
 @dataclass(frozen=True)
@@ -75,16 +81,23 @@ class PaintedFlow:
     crop: int
     alpha: float
     side: int
+    # If it is given, two more channels hold the plain flow, multiplied by this, for `histograms.motion_histograms`.
+    plain_gain: float | None = None
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        return self.side, self.side, 3
+        return self.side, self.side, 5 if self.plain_gain else 3
 
     def show(self, steps: tf.Tensor) -> tf.Tensor:
-        return flow.paint(tf.image.resize(_enhanced(steps, self.alpha) * flow.GAIN, [self.side] * 2))
+        painted = flow.paint(tf.image.resize(_enhanced(steps, self.alpha) * flow.GAIN, [self.side] * 2))
+        if not self.plain_gain:
+            return painted
+        plain = tf.image.resize(flow.dequantize(steps[..., :2]), [self.side] * 2)
+        return tf.concat([painted, plain * (flow.BOUND * self.plain_gain)], -1)
 
-    def motion(self, inputs: tf.Tensor) -> tf.Tensor:
-        return tf.reduce_mean(tf.square(inputs[:, :, ::2, ::2] - flow.STILL), -1)
+    def motion(self, inputs: tf.Tensor) -> Motion:
+        energy = tf.reduce_mean(tf.square(inputs[:, :, ::2, ::2, :3] - flow.STILL), -1)
+        return Motion(energy, inputs[..., 3:] if self.plain_gain else None)
 
 
 View = Colour | FlowField | PaintedFlow

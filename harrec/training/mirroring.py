@@ -11,6 +11,7 @@ from harrec.data.clips import Dataset, Fold
 from harrec.extraction.clips import stream_features
 from harrec.heads import linear
 from harrec.heads.discriminant import fit_discriminant
+from harrec.streams.backbones import I3DBackbone
 from harrec.streams.catalog import KINDS
 from harrec.training.frozen import INNER_FOLDS
 from harrec.training.task import Job, references
@@ -44,6 +45,8 @@ def _both_views(job: Job, clips: Sequence[int]) -> np.ndarray:
     """`[clips, 2, D]`. A network that is to be fine-tuned is asked as it is at the start."""
     if job.stream.tuned:
         backbone = KINDS[job.stream.name].describe(job.settings.replace(finetune="head")).backbone
+        assert isinstance(backbone, I3DBackbone)
+        backbone = dataclasses.replace(backbone, counts_motion=False)  # Its view has no plain flow to count.
         frozen = dataclasses.replace(job.extractor.loaded, stream=dataclasses.replace(job.stream, backbone=backbone))
         extractor = dataclasses.replace(job.extractor, loaded=frozen, views=2)
         features = stream_features([job.dataset.clips[i] for i in clips], extractor, job.cache)

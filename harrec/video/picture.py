@@ -3,6 +3,7 @@
 import functools
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
 import av
 import numpy as np
@@ -10,6 +11,7 @@ from av.sidedata.sidedata import SideDataContainer, Type
 from av.video.reformatter import ColorPrimaries, ColorTrc, Interpolation, VideoReformatter
 from PIL import Image
 
+T = TypeVar("T")
 Size = tuple[int, int]  # Height and width, upright.
 Convert = Callable[[Size | None], np.ndarray]  # Gives upright RGB: at that size where it is cheap, or else at any.
 
@@ -25,28 +27,27 @@ class Picture:
         """`size` is the video's. `stretch` is a pixel's width over its height."""
         self._convert: Convert | None = convert
         self._size, self.shown_size = size, (size[0], max(1, round(size[1] * stretch)))
-        self._made: dict[Scale, np.ndarray] = {}
+        self._made: dict[Scale, Any] = {}
 
     def rgb(self, size: Size | None = None, square_pixels: bool = False) -> np.ndarray:
         """Upright uint8 RGB `[H, W, 3]`: at `size`, with anti-aliasing, or else as it is stored or shown."""
         assert self._convert, "The picture has been reduced."
         return resized(self._convert(size), size or (self.shown_size if square_pixels else self._size))
 
-    def as_made_by(self, scale: "Scale") -> np.ndarray:
+    def as_made_by(self, scale: Callable[["Picture"], T]) -> T:
         """`scale(self)`, worked out once."""
         if scale not in self._made:
             self._made[scale] = scale(self)
         return self._made[scale]
 
     def reduced_to(self, scales: Iterable["Scale"]) -> "Picture":
-        """Keeps what these functions make of it, and lets the decoded frame go."""
-        for scale in scales:
-            self.as_made_by(scale)
+        """Keeps what these functions make of it, and lets the decoded frame and all else go."""
+        self._made = {scale: self.as_made_by(scale) for scale in scales}
         self._convert = None
         return self
 
 
-Scale = Callable[[Picture], np.ndarray]
+Scale = Callable[[Picture], Any]
 
 
 def converters(frames: Iterable[av.VideoFrame]) -> Iterator[Convert]:

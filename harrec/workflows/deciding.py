@@ -1,7 +1,6 @@
 """Set a saved recogniser's fusion weights and its thresholds for unknown footage, from the training side."""
 
 import dataclasses
-import functools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import numpy as np
 from harrec.core.runtime import Machine
 from harrec.data.clips import Clip, Fold
 from harrec.extraction.clips import extract_in_order, require_all
-from harrec.heads.fusion import fuse, fusion_weights
+from harrec.heads.fusion import fuse
 from harrec.heads.sequence import SequenceHead
 from harrec.inference.recognizer import Recognizer, load_voters
 from harrec.runs import saving
@@ -32,19 +31,19 @@ def save_decision(
     settings, dataset = job.settings, job.dataset
     fits = [each[final] for each in outcomes.values()]
     accuracies = results.validation_accuracies(dataset, outcomes, final)
-    weights = fusion_weights(accuracies, settings.fusion)
-    shared = functools.reduce(np.intersect1d, [fit.validation for fit in fits])
-    held_out = [fit.validation_scores[np.intersect1d(fit.validation, shared, return_indices=True)[1]] for fit in fits]
-    confidences = fuse(held_out, weights, settings.fusion_scores).numpy().max(1)
+    weights = results.weights_for(settings.fusion, dataset, outcomes, final).tolist()
+    held_out, _ = results.shared_validation(dataset, outcomes, final)
+    confidences = fuse(held_out, weights, settings.fusion_scores, settings.fusion == "fitted").numpy().max(1)
     references, signatures = fits[0].references, np.hstack([fit.signatures for fit in fits])
     by_class = [activities[references[dataset.labels[references] == label]] for label in range(len(dataset.classes))]
     machine = job.extractor.loaded.machine
     may_drift = probes and machine.policy != "float32"
-    drift = _measure_drift(folder, job, weights.tolist(), probes, machine) if may_drift else None
+    drift = _measure_drift(folder, job, weights, probes, machine) if may_drift else None
     novelty = fit_novelty(
         signatures, dataset.groups[references], by_class, confidences, dataset.background_index, drift
     )
-    saving.save_model(folder, settings, dataset, final.train + final.validation, accuracies, novelty, sequence)
+    seen = final.train + final.validation
+    saving.save_model(folder, settings, dataset, seen, weights, accuracies, novelty, sequence)
 
 
 def _measure_drift(folder: Path, job: Job, weights: list[float], probes: Sequence[Clip], machine: Machine) -> Drift:

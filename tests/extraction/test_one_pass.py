@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import harrec
 from harrec.core.cache import Cache
 from harrec.core.settings import Settings
-from harrec.extraction import recordings
+from harrec.extraction import blocks, recordings
 from harrec.extraction.footage import Footage
 from harrec.extraction.reading import Reading, read_once
 from harrec.video.reader import ArrayVideo
@@ -40,15 +40,15 @@ def test_train_decodes_each_frame_once(clips, tmp_path, decoded, flags):
 
 
 def test_a_stopped_pass_resumes_to_the_same_features(run_dir, recording, tmp_path, decoded):
-    def blocks(cache_dir):
+    def start(cache_dir):
         recognizer = harrec.load(run_dir, cache_dir=tmp_path / cache_dir)
         return recognizer.recording_pass(Footage.of(recording, recognizer.cache))
 
-    unbroken = list(blocks("unbroken").blocks())
-    stopped = blocks("stopped")
+    unbroken = list(start("unbroken").blocks())
+    stopped = start("stopped")
     assert len(list(stopped.blocks(stopped.parts[:2]))) == 4
     decoded.clear()
-    resumed = list(blocks("stopped").blocks())
+    resumed = list(start("stopped").blocks())
     assert decoded
     for first, second in zip(unbroken, resumed, strict=True):
         np.testing.assert_array_equal(first.rows["flow"].values, second.rows["flow"].values)
@@ -90,11 +90,11 @@ def test_readings_share_one_fetch_of_each_frame(wanted):
 def test_blocks_cover_every_frame_and_end_at_a_cut(count, seconds, cut):
     grids = np.zeros((count, 2, 2))
     grids[cut:] = 100
-    blocks = [frames for frames, _ in recordings.divide(np.arange(count + 1) / 25, grids, seconds)]
-    assert [frame for block in blocks for frame in block] == list(range(count))
-    assert max(map(len, blocks)) <= recordings.LONGEST_BLOCK * seconds * 25 + 1
-    shortest = recordings.SHORTEST_BLOCK * seconds * 25
-    assert all(cut - block.start < shortest + 1 for block in blocks if block.start < cut < block.stop)
+    found = [frames for frames, _ in blocks.divide(np.arange(count + 1) / 25, grids, seconds)]
+    assert [frame for block in found for frame in block] == list(range(count))
+    assert max(map(len, found)) <= blocks.LONGEST_BLOCK * seconds * 25 + 1
+    shortest = blocks.SHORTEST_BLOCK * seconds * 25
+    assert all(cut - block.start < shortest + 1 for block in found if block.start < cut < block.stop)
 
 
 def test_frames_that_are_given_as_an_array_are_not_stored(run_dir, tmp_path):

@@ -7,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harrec.heads import linear
+from harrec.heads.calibration import mixing_weights
 from harrec.heads.discriminant import SHRINKAGE, fit_discriminant
+from harrec.heads.mixture import fit_candidates
 from harrec.streams.attention import motion_weights
 
 
@@ -53,3 +55,17 @@ def test_a_class_without_clips_is_never_chosen_and_priors_count_only_if_asked():
     balanced, plain = (linear.scores(fit_discriminant(features, labels, 3, b), features) for b in (True, False))
     assert set(np.argmax(balanced, 1)) == {0, 2}
     assert set(np.argmax(plain, 1)) == {0}
+
+
+def test_the_mixture_is_one_layer_and_leans_on_the_block_that_tells():
+    random, labels = np.random.default_rng(0), np.arange(120) % 3
+    features = random.random((120, 12), np.float32)
+    features[:, 8:11] += np.eye(3, dtype=np.float32)[labels]
+    candidates = fit_candidates(features[:60], [8, 4], labels[:60], 3, True)
+    scores = candidates.scores(features[60:])
+    weights = mixing_weights(scores, labels[60:])
+    np.testing.assert_allclose(linear.scores(candidates.mixed(weights), features[60:]), scores @ weights, atol=1e-3)
+    noise, telling, _ = weights * (scores - scores.mean(1, keepdims=True)).std((0, 1))
+    assert telling > 2 * noise
+    alone = linear.scores(fit_discriminant(features[:60, 8:], labels[:60], 3, True), features[60:, 8:])
+    np.testing.assert_allclose(scores[..., 1], alone, atol=1e-3)

@@ -33,6 +33,7 @@ def data(tmp_path_factory):
 @pytest.fixture(scope="module")
 def trained(data, tmp_path_factory):
     flags = {"streams": "rgb,flow,resnet", "protocol": "holdout", "skip_unreadable": True, "precision": "float32"}
+    flags["brighten"] = False  # Random weights tell the dim scenes from the noise of `long_video` by brightness.
     return harrec.train(data_dir=data, run_dir=tmp_path_factory.mktemp("run"), group_pattern=r"(p\d)", **TINY, **flags)
 
 

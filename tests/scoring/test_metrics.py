@@ -6,7 +6,7 @@ from scipy import special, stats
 
 from benchmarks.intervals import simulate
 from harrec.heads.calibration import calibrate
-from harrec.heads.fusion import fuse, fusion_weights
+from harrec.heads.fusion import fitted_weights, fuse, fusion_weights
 from harrec.inference.labelling import Labelling
 from harrec.inference.timeline import segments_of
 from harrec.scoring import metrics
@@ -27,6 +27,21 @@ def test_equation_2_by_hand():
 def test_fusion_gives_a_distribution(accuracies, kind):
     scores = np.random.default_rng(0).dirichlet(np.ones(5), len(accuracies))
     assert np.sum(fuse(scores, fusion_weights(accuracies, "weighted"), kind)) == pytest.approx(1, abs=1e-5)
+
+
+def test_a_weak_but_confident_stream_drags_down_weighted_fusion_and_not_fitted():
+    random, labels = np.random.default_rng(0), np.arange(400) % 4
+    strong, weak = (
+        special.softmax(scale * (lead * np.eye(4)[labels] + random.normal(size=(400, 4))), 1)
+        for scale, lead in ((0.5, 4), (4, 0.7))
+    )
+
+    def accuracy(scores):
+        return metrics.accuracy(np.asarray(scores)[200:], labels[200:])
+
+    weighted = fuse([strong, weak], [accuracy(strong), accuracy(weak)], "logits")
+    fitted = fuse([strong, weak], fitted_weights([strong[:200], weak[:200]], labels[:200]), "logits", fitted=True)
+    assert accuracy(weighted) < 0.9 < accuracy(strong) - 0.01 <= accuracy(fitted)
 
 
 def test_always_answering_the_majority():

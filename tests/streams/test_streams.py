@@ -23,7 +23,7 @@ from tests.perception.test_motion import shifted
 
 @pytest.fixture(scope="module", params=KINDS)
 def loaded(request):
-    return start_streams(Settings.create(**TINY, streams=request.param), Machine())[0]
+    return start_streams(Settings.create(**TINY, streams=request.param, brighten=False), Machine())[0]
 
 
 def features(loaded, frames, views=1):
