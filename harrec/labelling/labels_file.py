@@ -53,14 +53,15 @@ class LabelsFile:
 
     def read(self, background: str) -> Labels:
         """A file that was edited elsewhere is taken in, and a copy of it is kept."""
-        spans = self._read_spans() if self.path.exists() and self.path.stat().st_size else []
+        has_content = self.path.exists() and self.path.stat().st_size > 0
+        spans = self._read_spans() if has_content else []
         try:
             note = json.loads(self._note.read_text(encoding="utf-8"))
             rejected = tuple(Span(View(name, who), *rest) for name, who, *rest in note["rejected"])
             labels = Labels(tuple(note["classes"]), (), rejected, dict(note["renamed"]), bool(note["may_overlap"]))
         except (OSError, ValueError, KeyError, TypeError):  # The labels themselves do not depend on it.
             labels = Labels((background,))
-        if spans and not LABELS.may_write(self.path):
+        if has_content and not LABELS.may_write(self.path):
             self._keep_edited_copy()
         LABELS.require(self.path)
         return labels.with_further(spans)
@@ -127,7 +128,7 @@ def spans_of(clips: Iterable[Clip], library: Library) -> list[Span]:
     for clip in clips:
         view = View(name_of(clip.path), clip.subject or "")
         end = library.open(view.recording).end if clip.end is None else clip.end
-        origin = clip.origin.casefold() if clip.origin.casefold() in ORIGINS else IMPORTED
+        origin = next((name for name in ORIGINS if name in clip.origin.casefold()), IMPORTED)
         span = Span(view, float(clip.start or 0), float(end), clip.label, origin, clip.group)
         spans.append(span._replace(box=tuple(clip.drawn.at(span.middle).round(1).tolist())) if clip.drawn else span)
     return spans

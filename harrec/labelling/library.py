@@ -1,5 +1,6 @@
 """The recordings in a folder. Nothing else is ever opened on the page's behalf."""
 
+import functools
 import os
 import unicodedata
 from pathlib import Path
@@ -8,8 +9,9 @@ import numpy as np
 
 from harrec.core.cache import Cache
 from harrec.core.errors import HarrecError
+from harrec.core.outputs import HIDDEN
 from harrec.data.listing import find_clips, some
-from harrec.data.probing import load_recording
+from harrec.data.probing import RECORDINGS_IN_MEMORY, load_recording
 from harrec.labelling.labels import Span
 from harrec.video.images import numbered_images
 from harrec.video.recording import Recording
@@ -21,8 +23,11 @@ class Library:
     def __init__(self, folder: Path, cache: Cache) -> None:
         if not folder.is_dir():
             raise HarrecError(f"{folder} is not a folder. Name the folder that holds the recordings.")
-        self.folder, self._cache = folder.resolve(), cache
-        found = {self.name_of(path): path for path in find_clips(self.folder)}
+        self.folder = folder.resolve()
+        # Were the cache full, `load_recording` would read the whole file again for every few frames.
+        self._load = functools.lru_cache(RECORDINGS_IN_MEMORY)(lambda path: load_recording(path, cache))
+        # Numbered images beside receipts are harrec's own plots.
+        found = {self.name_of(path): path for path in find_clips(self.folder) if not (path / HIDDEN).exists()}
         outside = [name for name, path in found.items() if not self._holds(path)]
         unwritable = [name for name in found if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name)]
         self.paths = {name: path for name, path in found.items() if name not in {*outside, *unwritable}}
@@ -42,7 +47,7 @@ class Library:
         """Raises `VideoError` if it cannot be read."""
         if name not in self.paths or not self._holds(self.paths[name]):
             raise HarrecError(f"{name} is not one of the folder's recordings. Reload the page.")
-        return load_recording(self.paths[name], self._cache)
+        return self._load(self.paths[name])
 
     def _holds(self, path: Path) -> bool:
         files = numbered_images(path) if path.is_dir() else []

@@ -8,9 +8,11 @@ import shutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 import harrec
 from harrec.core.errors import HarrecError
+from harrec.core.outputs import Outputs
 from harrec.data.annotation import Annotation
 from harrec.data.cells import tidy
 from harrec.data.formats.writing import write_eaf
@@ -174,3 +176,19 @@ def test_mistakes_get_one_clear_message(folder, capsys, arguments, message):
     assert status == 1
     assert message in text.splitlines()[-1]
     assert (folder / "theirs.csv").read_text() == "path,label\nother.mp4,wave\n"
+
+
+def test_rows_get_their_group_from_the_pattern(folder):
+    with sitting(folder, group_pattern=r"(\d|a)\.") as session:
+        mark(session, Span(A, 0, 1, "wave"), Span(B, 0, 1, "wave"))
+        assert [span.group for span in session.ledger.labels.spans] == ["a", "1"]
+
+
+def test_plots_among_the_results_are_not_taken_for_a_recording(folder):
+    for place in ("frames", "harrec-results/timelines"):
+        (folder / place).mkdir(parents=True)
+        for number in range(3):
+            Image.fromarray(panning(0.04)[0]).save(folder / place / f"{number}.timeline.png")
+    Outputs("a timeline").adopt(folder / "harrec-results/timelines/0.timeline.png")
+    with sitting(folder) as session:
+        assert list(session.library.paths) == [*NAMES, "frames"]

@@ -19,7 +19,8 @@ from tests.browsing import PATIENCE_MS, Tab, chromium, labelling, saved_rows
 from tests.making import TINY, flags
 from tests.workflows.test_recordings import NAMES, record
 
-NO_NETWORKS = "--rgb_weights=absent/weights"  # The pass stops at once, and marking must work all the same.
+# The pass stops at once, with nothing to download, and marking must work all the same.
+NO_NETWORKS = ("--rgb_weights=absent/weights", "--segmenter=motion")
 MARKUP = "<img src=x onerror=alert(1)>"
 AWKWARD = (
     "videos/mmaction2_test.avi",
@@ -67,7 +68,7 @@ def picture_of(tab):
 def test_it_shows_the_readers_frames_on_the_readers_clock(browser, assets, tmp_path):
     paths = [shutil.copy(min(assets.glob(pattern)), tmp_path) for pattern in AWKWARD]
     (tmp_path / "broken.mp4").write_text("no video")
-    with labelling(tmp_path, NO_NETWORKS) as (_, address):
+    with labelling(tmp_path, *NO_NETWORKS) as (_, address):
         tab = Tab(browser, address)
         for recording in map(open_recording, paths):
             tab.open(recording.path.name)
@@ -94,7 +95,7 @@ def test_it_shows_the_readers_frames_on_the_readers_clock(browser, assets, tmp_p
 
 def test_marking_by_keyboard_and_by_mouse(browser, folder):
     videos, times = {path: file_digest(path) for path in folder.iterdir()}, open_recording(folder / "a.avi").times
-    with labelling(folder, NO_NETWORKS) as (_, address):
+    with labelling(folder, *NO_NETWORKS) as (_, address):
         tab = Tab(browser, address)
         tab.press("ArrowRight", "ArrowRight", "i", *["ArrowRight"] * 9, "o")
         tab.name(MARKUP)
@@ -135,6 +136,13 @@ def test_marking_by_keyboard_and_by_mouse(browser, folder):
             "background",
         ]
 
+        tab("#overlap").check()
+        tab.name("talk")
+        tab.click(times[80] + 0.01, element="#ruler")
+        tab.press("1", "ArrowRight", "2", "ArrowRight", "1", "ArrowRight", "PageDown", "PageUp")
+        assert spans_in(folder)[5:] == [("embrace", 80, 83), ("talk", 81, 84)]
+
+        tab.wait_for_frame(0)
         tab.page.mouse.move(*tab.point(1))
         tab.page.mouse.wheel(0, -400)
         tab.until("state.window.start > 0.5 && state.window.start < 1 && state.window.end > 1")
@@ -145,7 +153,7 @@ def test_marking_by_keyboard_and_by_mouse(browser, folder):
 
 
 def test_no_confirmed_label_is_lost(browser, folder):
-    with labelling(folder, NO_NETWORKS) as (process, address):
+    with labelling(folder, *NO_NETWORKS) as (process, address):
         first, second = Tab(browser, address), Tab(browser, address)
         first.drag(0.2, 0.6)
         second.drag(1, 1.4)
@@ -168,7 +176,7 @@ def test_no_confirmed_label_is_lost(browser, folder):
         process.kill()
         process.wait()
         expect(second("#alerts")).to_contain_text("No connection")
-    with labelling(folder, NO_NETWORKS) as (_, address):
+    with labelling(folder, *NO_NETWORKS) as (_, address):
         later = Tab(browser, address)
         later.until("state.spans.length")
         assert later.state("state.spans.map((span) => span.label)") == ["hug", "kick", "hug"]

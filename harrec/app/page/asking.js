@@ -14,7 +14,7 @@ export const canAsk = () => state.server.passages > 0;
 /** With no argument, it carries on as before, and skips the question that is open. */
 export function ask(kind = state.asking ?? {}) {
   if (state.selection?.origin === "question") skipped.push(state.selection);
-  update({ asking: { like: [], likeClass: "", ...kind }, marking: null });
+  update({ asking: { like: [], likeClass: "", ...kind } });
   return askNext();
 }
 

@@ -34,7 +34,7 @@ function question(span) {
     span.label ? title(swatch(span.label), `Is this ${span.label}?`) : title("What is this?"),
     place(span),
     span.label ? text("Answer with a class's key. Drag the edges if they are off.") : howToName(),
-    actions(span.label && button("accept", "Accept", "strong"), button("ask", "Skip"), button("deselect", "Stop")),
+    actions(span.label && button("accept", "Accept", "strong"), button("ask", "Skip"), button("cancel", "Stop")),
   ];
 }
 
@@ -65,31 +65,36 @@ function newSpan(span) {
     title("What is this?"),
     place(span),
     howToName(),
-    actions(button("setEnd", "End here"), button("replay", "Play"), button("deselect", "Cancel"), alike()),
+    actions(button("setEnd", "End here"), button("replay", "Play"), button("cancel", "Cancel"), alike()),
   ];
 }
 
-function growing(span) {
+function inProgress(spans) {
+  const since = ({ subject, start }) => make("small", {}, ` ${subject} from ${clock(start)}`);
   return [
     heading("Marking"),
-    title(swatch(span.label), span.label),
-    make("small", {}, [span.subject, `from ${clock(span.start)}`].filter(Boolean).join(" · ")),
-    text("Play on to its end, and press its key again. Another class's key starts the next span."),
-    actions(button("setEnd", "End here", "strong"), button("deselect", "Cancel")),
+    ...spans.map((span) => title(swatch(span.label), span.label, since(span))),
+    text("Play on to the end, and press the class's key again."),
+    actions(button("setEnd", "End here", "strong"), button("cancel", "Cancel")),
   ];
 }
 
 function invitation() {
   const { classes, byPerson, jobs, recordings } = state.server;
   const byHand = byPerson ? "click a person and drag across their row" : "drag across the timeline";
-  if (byPerson && state.recording && !state.tracks.length) {
+  if (!state.recording) return [heading("Next"), text("No recording is open.")];
+  if (byPerson && !state.tracks.length) {
     const { people } = recordings.find(({ name }) => name === state.recording.name);
     if (people === 0) return [heading("People"), title("Nobody was found here"), text("Choose another recording.")];
-    return [heading("People"), title("Not found yet"), text("A span belongs to a person. You can watch meanwhile.")];
+    return [
+      heading("People"),
+      title("Still to be tracked"),
+      text("A span belongs to a person, so marking here starts once the people are found. You can watch meanwhile."),
+    ];
   }
   if (!canAsk()) {
     const later = jobs.read.state === "failed" ? "" : " harrec can ask you about spans once it has read some footage.";
-    return [heading("Start"), title("Mark a first span"), text(`Just ${byHand}, and name it.${later}`)];
+    return [heading("Next"), title("Mark a span"), text(`You can ${byHand}, and then name the span.${later}`)];
   }
   const isNew = classes.every(({ spans }) => spans === 0) && !state.server.hasRun;
   return [
@@ -101,16 +106,20 @@ function invitation() {
 }
 
 function contents() {
-  const { selection, marking, waiting } = state;
+  const { selection, growing, waiting } = state;
   if (waiting) return [heading("Question"), title(state.saveProblem ? "Waiting for the save" : "Learning…")];
   if (isLabel(selection)) return label(selection);
   if (selection) return { question, proposed: proposal, draft: newSpan }[selection.origin](selection);
-  return marking ? growing(marking) : invitation();
+  return growing.length ? inProgress(growing) : invitation();
 }
 
-watch(["server", "selection", "marking", "waiting", "proposals", "saveProblem", "tracks", "recording"], () => {
-  const { selection, marking, waiting, server, saveProblem } = state;
-  const facts = [selection, marking, waiting, saveProblem, server.classes, server.jobs.read.state, canAsk()];
+watch(["server", "selection", "growing", "waiting", "proposals", "saveProblem", "tracks", "recording"], () => {
+  const { selection, growing, waiting, server, saveProblem } = state;
+  const facts = [selection, growing, waiting, saveProblem, server.classes, server.jobs.read.state, canAsk()];
   const people = server.recordings.find(({ name }) => name === state.recording?.name)?.people;
-  fill(byId("card"), [...facts, state.proposals.length > 0, state.tracks.length, people], contents);
+  fill(
+    byId("card"),
+    [...facts, state.proposals.length > 0, state.tracks.length, state.recording?.name, people],
+    contents,
+  );
 });

@@ -4,7 +4,7 @@ import { ask, canAsk } from "./asking.js";
 import { swatch } from "./colours.js";
 import { keyCap } from "./commands.js";
 import { byId, fill, make } from "./dom.js";
-import { chooseClass, deselect } from "./marking.js";
+import { chooseClass, endGrowing, select } from "./marking.js";
 import { save } from "./saving.js";
 import { samePlace } from "./spans.js";
 import { state, watch } from "./store.js";
@@ -28,7 +28,7 @@ function row({ name, spans }, number) {
     needsMore && (number > 0 || spans > 0) && make("span", { className: "badge" }, "needs more"),
     make("small", {}, String(spans)),
   );
-  pick.ariaPressed = state.marking?.label === name;
+  pick.ariaPressed = state.growing.some(({ label }) => label === name);
   pick.addEventListener("click", () => state.recording && chooseClass(name));
   const edit = make("button", { type: "button", className: "edit", ariaLabel: `Rename or merge ${name}` }, "⋯");
   Object.assign(edit, { title: "Rename, merge or find more", onclick: () => openEditor(name) });
@@ -36,9 +36,9 @@ function row({ name, spans }, number) {
   return make("li", {}, pick, edit);
 }
 
-watch(["server", "quality", "marking", "selection"], () => {
+watch(["server", "quality", "growing", "selection"], () => {
   const { classes, mayOverlap } = state.server;
-  fill(byId("classes"), [classes, state.quality, state.marking?.label], () => classes.map(row));
+  fill(byId("classes"), [classes, state.quality, state.growing], () => classes.map(row));
   fill(byId("class-names"), classes, () => classes.map(({ name }) => make("option", { value: name })));
   nameField.placeholder = state.selection ? "Name the span (C)" : "New class (C)";
   byId("overlap").checked = mayOverlap;
@@ -53,6 +53,7 @@ byId("class-form").addEventListener("submit", async (event) => {
   nameField.value = "";
   nameField.blur();
   if (!known && !(await save({ action: "add_class", name: typed }))) return;
+  if (!known) requestAnimationFrame(() => byId("classes").lastChild.scrollIntoView({ block: "nearest" }));
   const isStillMeant = selection ? samePlace(selection, state.selection) : known;
   if (state.recording && isStillMeant) chooseClass(known?.name ?? typed);
 });
@@ -62,6 +63,7 @@ byId("overlap").addEventListener("change", ({ target }) => save({ action: "allow
 function openEditor(name) {
   const { classes } = state.server;
   const { spans } = classes.find((each) => each.name === name);
+  endGrowing();
   edited = name;
   byId("class-title").replaceChildren(swatch(name), ` ${name}`);
   byId("new-name").value = name;
@@ -79,7 +81,7 @@ function openEditor(name) {
 
 async function submit(event, edit) {
   event.preventDefault();
-  deselect();
+  select(null);
   editor.close();
   await save({ ...edit, name: edited }, (problem) => {
     Object.assign(byId("class-error"), { textContent: problem, hidden: false });

@@ -13,6 +13,7 @@ import { clamp, frameAt, now } from "./time.js";
 
 const isOpen = () => Boolean(state.recording);
 const hasSelection = () => Boolean(state.selection);
+const mayAsk = () => canAsk() && state.growing.length === 0;
 const always = () => true;
 
 function step(frames) {
@@ -25,7 +26,8 @@ function changeSpeed(steps) {
 }
 
 export function goToRecording(name) {
-  marking.deselect();
+  marking.endGrowing();
+  marking.select(null);
   openRecording(name);
 }
 
@@ -36,12 +38,12 @@ function turnPage(steps) {
 
 function nextSubject() {
   const all = subjects();
-  marking.deselect();
+  marking.select(null);
   update({ subject: all[(all.indexOf(state.subject) + 1) % all.length] });
 }
 
 function travel(action) {
-  marking.deselect();
+  marking.select(null);
   save({ action });
 }
 
@@ -72,7 +74,7 @@ export const TOPICS = {
     split: command(["S"], "Split at the playhead", marking.split),
     previousSpan: command(["↑"], "Select the previous span", () => marking.selectNeighbour(-1)),
     nextSpan: command(["↓"], "Select the next span", () => marking.selectNeighbour(1)),
-    deselect: command(["Esc"], "Select nothing", marking.deselect, always),
+    cancel: command(["Esc"], "Cancel, or select nothing", marking.cancel, always),
     nextSubject: command(["P"], "Next person", nextSubject),
     undo: command(
       ["Ctrl Z"],
@@ -88,8 +90,8 @@ export const TOPICS = {
     ),
   },
   "With the recogniser": {
-    ask: command(["N"], "Ask me, or skip a question", () => ask(), canAsk),
-    alike: command(["M"], "Find more like this", findAlike, () => hasSelection() && canAsk()),
+    ask: command(["N"], "Ask me, or skip a question", () => ask(), mayAsk),
+    alike: command(["M"], "Find more like this", findAlike, () => hasSelection() && mayAsk()),
     accept: command(["Enter"], "Accept a proposal", marking.accept, marking.canAccept),
     remove: command(["X", "Delete", "Backspace"], "Reject it, or delete a label", marking.remove, hasSelection),
     acceptAll: command(

@@ -44,6 +44,10 @@ addEventListener("click", (event) => {
   if (control?.dataset.do) run(control.dataset.do);
 });
 
+for (const dialog of document.querySelectorAll("dialog")) {
+  dialog.addEventListener("close", () => dialog.open || document.activeElement.blur());
+}
+
 const fixedButtons = [...document.querySelectorAll("[data-do]")];
 for (const element of fixedButtons) {
   const { words, keys } = COMMANDS[element.dataset.do];

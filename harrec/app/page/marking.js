@@ -15,32 +15,34 @@ export function select(span) {
   update({ selection: span, subject: span?.subject ?? state.subject, asking: null, waiting: false });
 }
 
-export function deselect() {
+/** Drops the selection or, if there is none, the growing spans. */
+export function cancel() {
+  if (!state.selection) update({ growing: [] });
   select(null);
-  update({ marking: null });
 }
 
 /** Gives the selection a class. With nothing selected, it starts a span at the playhead, or ends that span. */
 export async function chooseClass(label) {
-  const { selection, marking } = state;
+  const { selection, growing } = state;
   if (state.waiting) return; // The key was meant for a question that has not come yet.
-  if (isLabel(selection)) {
-    await changeLabel({ ...selection, label });
-  } else if (selection) {
-    await settle({ action: "mark", span: { ...selection, label } });
-  } else if (marking?.label === label) {
-    await endMarking(startOf(state.frame + 1));
-  } else {
-    if (marking) endMarking(now());
-    update({ marking: { ...draft(now(), now()), label } });
-  }
+  if (isLabel(selection)) return changeLabel({ ...selection, label });
+  if (selection) return settle({ action: "mark", span: { ...selection, label } });
+  const own = growing.filter(({ subject }) => subject === state.subject);
+  const same = own.filter((span) => span.label === label);
+  if (same.length) return endGrowing(same);
+  const givesWay = (span) => !state.server.mayOverlap || [label, span.label].includes(background());
+  endGrowing(own.filter(givesWay), now());
+  update({ growing: [...state.growing, { ...draft(now(), now()), label }] });
 }
 
-function endMarking(end) {
-  const { marking } = state;
-  update({ marking: null });
-  if (end > marking.start) return save({ action: "mark", span: { ...marking, end } });
-  if (end < marking.start) toast("The playhead is before the span's start, so nothing was marked.");
+/** Saves growing spans. By default they all end with the frame that is shown. */
+export function endGrowing(spans = state.growing, end = undefined) {
+  update({ growing: state.growing.filter((span) => !spans.includes(span)) });
+  for (const span of spans) {
+    const ended = { ...span, end: end ?? startOf(state.frame + 1) };
+    if (ended.end > span.start) save({ action: "mark", span: ended });
+    if (ended.end < span.start) toast(`The playhead is before the start of ${span.label}, so that was not marked.`);
+  }
 }
 
 /** Saves an answer about the selection, and leads on to the next question or proposal. */
@@ -86,8 +88,8 @@ export function setStart() {
 }
 
 export function setEnd() {
-  const [{ selection, marking }, end] = [state, startOf(state.frame + 1)];
-  if (marking) endMarking(end);
+  const [{ selection, growing }, end] = [state, startOf(state.frame + 1)];
+  if (growing.length && !selection) endGrowing();
   else if (selection && end > selection.start) reshape({ ...selection, end });
   else toast("Set the start first, with I, and then move on to the end.");
 }
@@ -123,7 +125,7 @@ export const proposalsInView = () =>
 
 export async function acceptAll() {
   const spans = proposalsInView();
-  deselect();
+  select(null);
   if (await save({ action: "accept", spans })) {
     toast(`Accepted ${counted(spans.length, "proposal")}. Background is only accepted one span at a time.`);
   }
@@ -133,7 +135,7 @@ export async function acceptAll() {
 export function remove() {
   const span = state.selection;
   if (canAccept()) return settle({ action: "reject", span });
-  deselect();
+  select(null);
   if (isLabel(span)) save({ action: "delete", span });
 }
 

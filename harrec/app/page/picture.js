@@ -51,12 +51,12 @@ function draw() {
 function drawPerson(pen, { subject, x, y, right, bottom }, present) {
   const isChosen = subject === state.subject;
   const labels = present.filter((span) => span.subject === subject).map(({ label }) => label);
-  pen.globalAlpha = isChosen ? 1 : 0.65;
+  pen.globalAlpha = isChosen ? 1 : 0.85;
   for (const [colour, extra] of [
     ["#000000aa", 2],
     ["#ffffff", 0],
   ]) {
-    Object.assign(pen, { strokeStyle: colour, lineWidth: (isChosen ? 3 : 1) + extra });
+    Object.assign(pen, { strokeStyle: colour, lineWidth: (isChosen ? 4 : 1.5) + extra });
     pen.strokeRect(x, y, right - x, bottom - y);
   }
   const colour = labels.length ? colourOf(labels[0]) : { fill: "#ffffff", text: INK };
@@ -82,7 +82,7 @@ function personAt({ offsetX: x, offsetY: y }) {
 
 canvas.addEventListener("click", (event) => {
   const subject = personAt(event);
-  if (subject && subject !== state.subject) update({ subject, selection: null, marking: null, asking: null });
+  if (subject && subject !== state.subject) update({ subject, selection: null, asking: null });
 });
 canvas.addEventListener("pointermove", (event) => {
   canvas.style.cursor = personAt(event) ? "pointer" : "";

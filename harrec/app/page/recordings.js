@@ -33,7 +33,7 @@ function show() {
     const item = items.get(name);
     fill(item, [seconds, labelled, problem], () => {
       item.title = problem ?? name;
-      return [make("span", { className: "cut" }, name), ...facts(recording)];
+      return [make("span", { className: "name" }, name), ...facts(recording)];
     });
   }
   if (scrolledTo !== state.opening) {

@@ -47,5 +47,5 @@ export function giveUp() {
 }
 
 addEventListener("beforeunload", (event) => {
-  if (queue.length) event.preventDefault();
+  if (queue.length || state.growing.length) event.preventDefault();
 });

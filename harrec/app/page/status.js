@@ -6,7 +6,7 @@ import { giveUp, send } from "./saving.js";
 import { schedule, state, watch } from "./store.js";
 import { counted, percent } from "./words.js";
 
-let showsNotes = true;
+const dismissed = new Set();
 
 const plainButton = (words, onclick) => make("button", { type: "button", onclick }, words);
 
@@ -14,15 +14,18 @@ function bar(className, lead, text, ...buttons) {
   return make("div", { className }, make("p", {}, lead && make("b", {}, `${lead} `), text), ...buttons);
 }
 
-function dismissNotes() {
-  showsNotes = false;
-  schedule(showAlerts);
+function dismissButton(text) {
+  return plainButton("Dismiss", () => {
+    dismissed.add(text);
+    schedule(showAlerts);
+  });
 }
 
 function showAlerts() {
   const { saveProblem, unsaved, offline, server } = state;
-  const readProblem = server.jobs.read.state === "failed" && server.jobs.read.text;
-  fill(byId("alerts"), [saveProblem, saveProblem && unsaved, offline, readProblem, showsNotes], () => [
+  const told = [server.jobs.read.state === "failed" && server.jobs.read.text, server.notes.join("\n")];
+  const [readProblem, notes] = told.map((text) => !dismissed.has(text) && text);
+  fill(byId("alerts"), [saveProblem, saveProblem && unsaved, offline, readProblem, notes], () => [
     saveProblem &&
       bar(
         "alert bad",
@@ -43,10 +46,9 @@ function showAlerts() {
         "The footage cannot be analysed. You can still mark it.",
         readProblem,
         jobButton("read", "Try again"),
+        dismissButton(readProblem),
       ),
-    showsNotes &&
-      server.notes.length > 0 &&
-      bar("alert", "", server.notes.join("\n"), plainButton("Dismiss", dismissNotes)),
+    notes && bar("alert", "", notes, dismissButton(notes)),
   ]);
 }
 
@@ -69,7 +71,10 @@ function showProgress() {
   const share = total ? ((read / total) * known.length) / recordings.length : 0;
   const steps = [
     jobs.train.state === "running" && ["Training a run", jobs.train.share],
-    jobs.read.state === "running" && [`Analysing footage, ${percent(share)}`, share],
+    jobs.read.state === "running" && [
+      share ? `Analysing footage, ${percent(share)}` : "Analysing footage…",
+      share || jobs.read.share,
+    ],
   ];
   const step = steps.find(Boolean);
   byId("reading").title = step ? jobs[step === steps[0] ? "train" : "read"].text : "";

@@ -14,7 +14,7 @@ export const state = {
   // A span with an `origin`: marked, accepted or imported for a label, and otherwise proposed, question or draft.
   selection: null,
   dragged: null, // The `span` that the pointer holds, and the one that it started `from`.
-  marking: null, // The start and class of a span that grows with the playhead.
+  growing: [], // Spans that have a start and a class, and end wherever the playhead has got to.
   asking: null, // While harrec leads from question to question: what they are to be like.
   waiting: false, // For a question.
   frame: 0,

@@ -103,7 +103,7 @@ async function loadAdvice() {
 /** Returns whether the recording is open now. */
 export async function openRecording(name) {
   if (state.recording?.name === name) return true;
-  const empty = { recording: null, spans: [], proposals: [], tracks: [], selection: null, marking: null, subject: "" };
+  const empty = { recording: null, spans: [], proposals: [], tracks: [], selection: null, growing: [], subject: "" };
   update({ ...empty, opening: name, playing: false, frame: 0, stageNote: "Opening…" });
   history.replaceState(null, "", `#${encodeURIComponent(name)}`);
   try {

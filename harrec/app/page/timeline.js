@@ -42,7 +42,7 @@ function drawNames(pen, lane, width, isOneOfSeveral) {
 }
 
 function drawLane(pen, lane) {
-  const { selection, marking, dragged } = state;
+  const { selection, growing, dragged } = state;
   const seen = lane.track ? { start: lane.track.times[0], end: lane.track.end } : state.recording;
   for (const row of lane.rows) {
     pen.fillStyle = WASH;
@@ -51,9 +51,13 @@ function drawLane(pen, lane) {
       if (overlap(span, state.window) && span !== dragged?.from) drawSpan(pen, span, row);
     }
   }
-  if (marking?.subject === lane.subject) {
-    drawSpan(pen, { ...marking, end: Math.max(startOf(state.frame + 1), marking.start) }, lane.rows[0]);
-  }
+  const own = growing.filter(({ subject }) => subject === lane.subject);
+  own.forEach((span, place) => {
+    const height = lane.rows[0].height / own.length;
+    const end = Math.max(startOf(state.frame + 1), span.start);
+    drawSpan(pen, { ...span, end }, { top: lane.rows[0].top + place * height, height });
+    outline(pen, INK, 1, []);
+  });
   const chosen = dragged?.span ?? selection;
   if (chosen?.subject !== lane.subject || !overlap(chosen, state.window)) return;
   const original = dragged?.from ?? chosen;
@@ -74,13 +78,13 @@ function drawSpan(pen, span, row) {
   const { fill, text, striped } = colourOf(span.label);
   const opacity = { accepted: 0.4, proposed: 0.1 + 0.2 * span.sureness }[span.origin] ?? 1;
   pen.fillStyle = fill;
+  pen.beginPath();
   if (width < NARROW) {
     pen.globalAlpha = Math.max(opacity, 0.5);
     pen.fillRect(x, y, width, height);
     pen.globalAlpha = 1;
     return;
   }
-  pen.beginPath();
   pen.roundRect(x + 0.5, y + 0.5, width - 1, height - 1, 4);
   pen.globalAlpha = opacity;
   pen.fill();
@@ -134,6 +138,6 @@ function scrollToSubject(lanes) {
 }
 
 watch(
-  ["recording", "window", "frame", "spans", "proposals", "tracks", "subject", "selection", "marking", "dragged"],
+  ["recording", "window", "frame", "spans", "proposals", "tracks", "subject", "selection", "growing", "dragged"],
   draw,
 );

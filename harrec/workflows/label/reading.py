@@ -20,7 +20,9 @@ from harrec.extraction.people import PeopleFinder
 from harrec.extraction.recordings import RecordingPass
 from harrec.heads.novelty import BACKGROUND, IDLE
 from harrec.inference import timeline
-from harrec.inference.recognizer import Recognizer, load_recognizer
+from harrec.inference.embeddings import untrained_finder
+from harrec.inference.people import finder_of, load_run
+from harrec.inference.recognizer import Recognizer
 from harrec.labelling.labels import View
 from harrec.labelling.news import Finished, Found, News
 from harrec.labelling.passages import Passage
@@ -43,17 +45,14 @@ class Reader:
 
     @classmethod
     def start(cls, settings: Settings, action_seconds: float, background: str, cache: Cache) -> "Reader":
-        machine, run, finder = this_machine(settings.precision), None, None
-        if settings.subjects == "people":
-            finder = PeopleFinder.start(settings, machine, cache)
         if settings.run_dir:
-            run = load_recognizer(Path(settings.run_dir), machine, cache)
-            return cls(settings, run.recording_pass, block_seconds(run.window), background, run, finder)
+            run = load_run(Path(settings.run_dir), this_machine(settings.precision), cache)
+            return cls(settings, run.recording_pass, block_seconds(run.window), background, run, finder_of(run))
         # The labels are not known yet. A small data set asks the most of the pass, so its features serve any other.
         clip = Clip(path=Path(), name="", label="")
         small = Dataset("", (clip,), ("",), is_timelines=True, clip_seconds=action_seconds)
         one_pass = start_pass(settings, start_extractors(settings.replace(finetune="head"), small), small, cache)
-        return cls(settings, one_pass, block_seconds(action_seconds), background, None, finder)
+        return cls(settings, one_pass, block_seconds(action_seconds), background, None, untrained_finder(settings))
 
     def read(self, name: str, footage: Footage) -> Iterator[News]:
         if self.finder is None:

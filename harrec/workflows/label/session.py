@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import re
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
@@ -15,6 +16,7 @@ from threadpoolctl import threadpool_limits
 from harrec.core import runtime
 from harrec.core.cache import Cache
 from harrec.core.errors import HarrecError
+from harrec.core.progress import say
 from harrec.core.settings import Settings
 from harrec.data.listing import some
 from harrec.data.tracks import Track
@@ -27,7 +29,7 @@ from harrec.labelling.linking import link
 from harrec.labelling.news import Finished, Found, News
 from harrec.labelling.passages import Passage
 from harrec.workflows.label import starting
-from harrec.workflows.label.background import Work
+from harrec.workflows.label.background import Ended, Work
 from harrec.workflows.label.jobs import Job
 from harrec.workflows.label.results import Result, export_labels, results_folder
 from harrec.workflows.label.training import train_and_apply
@@ -100,6 +102,8 @@ class Session:
                 self.problems[message.recording] = message.problem
         elif isinstance(message, Result):
             self.results[job] = message
+        elif isinstance(message, Ended) and message.problem and not self._closed.is_set():
+            say(message.problem)
         self.touch()
 
     def share_read(self, name: str) -> float:
@@ -127,16 +131,24 @@ class Session:
             self.seconds_read[passage.view.recording] += float(passage.edges[-1] - passage.edges[0])
 
     def _tidied(self, before: Labels, after: Labels) -> Labels:
-        """A new span must hold a frame, or training could not read it. That of a tracked person gets its box."""
+        """A new span must hold a frame, or training could not read it."""
         old, spans = {span[:3] for span in before.spans}, list[Span]()
         opened = functools.cache(self.library.open)
         for span in after.spans:
             if span[:3] in old or span.view.recording not in self.library.paths:
                 spans.append(span)
             elif opened(span.view.recording).frames_between(span.start, span.end):
-                track = self.tracks.get(span.view.recording, {}).get(span.view.subject)
-                spans.append(span._replace(box=tuple(track.at(span.middle).round(1).tolist())) if track else span)
+                spans.append(self._with_group(self._with_box(span)))
         return replace(after, spans=tuple(spans))
+
+    def _with_box(self, span: Span) -> Span:
+        track = self.tracks.get(span.view.recording, {}).get(span.view.subject)
+        return span._replace(box=tuple(track.at(span.middle).round(1).tolist())) if track else span
+
+    def _with_group(self, span: Span) -> Span:
+        pattern = self.settings.group_pattern
+        found = re.search(pattern, Path(span.view.recording).name) if pattern else None
+        return span._replace(group=span.group or found[1] or "") if found else span
 
 
 @contextlib.contextmanager
@@ -161,10 +173,6 @@ def open_session(
         raise HarrecError(
             f"--dataset={settings.dataset} is where the labels are saved, and imported files are never changed. To "
             "carry on with your labels, drop --dataset. To start from them, name another file with --output."
-        )
-    if settings.run_dir and Path(settings.run_dir).resolve().is_relative_to(results_folder(file.path)):
-        raise HarrecError(
-            f"Training from the page would replace --run_dir={settings.run_dir}. Copy it elsewhere first."
         )
     with file.locked():
         saved = labels = file.read(starting.background_of(settings))

@@ -15,7 +15,7 @@ from harrec.workflows.label.results import BORIS, ELAN, Result
 def train_and_apply(
     settings: Settings, labels_file: Path, videos: Sequence[Path], folder: Path
 ) -> Iterator[Result | Progress]:
-    """The run that it replaces is the page's own earlier one, never the one in --run_dir."""
+    """It replaces only the page's own earlier run."""
     # Time without a label is left out, whatever --annotated said of the file that was imported.
     own = {"dataset": labels_file, "data_dir": "", "tiers": (), "annotated": "auto", "run_dir": folder / "run"}
     run = harrec.train(**settings.as_dict() | own | {"overwrite": True})
