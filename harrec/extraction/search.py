@@ -36,10 +36,8 @@ class Search:
         self._size = detection_size(like.height, like.width * like.stretch)
         height, width = (max(1, side // TRACKER_SHRINK) for side in self._size)
         self._small = height, width
-        self._to_small, self._to_frame = (
-            [width, height, width, height, 1],
-            [like.width / width, like.height / height] * 2,
-        )
+        self._to_small = [width, height, width, height, 1]
+        self._to_frame = [like.width / width, like.height / height] * 2
         self._close_looks = close_looks.CloseLooks()
         self._latest = self._detected = -math.inf
 
@@ -51,9 +49,17 @@ class Search:
         small, self._latest = picture.rgb(self._small), time
         grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
         self._tracker.carry(grey)
-        if detects:
+        if detects and not must_detect and self._may_skip(time, small, grey):
+            self._tracker.coast(time)
+        elif detects:
             self._detected, detections = time, self._look(time, picture, grey)
             self._ended += [each for each in self._tracker.match(time, small, detections) if each.is_real]
+
+    def _may_skip(self, time: float, small: np.ndarray, grey: np.ndarray) -> bool:
+        """Every other look is spared while nothing new can be expected of it."""
+        if time - self._detected > 1.5 * DETECTION_SECONDS or not self._tracker.is_settled(small):
+            return False
+        return not len(self._close_looks.unexplained_motion(grey, self._tracker.carried))
 
     def _look(self, time: float, picture: Picture, grey: np.ndarray) -> np.ndarray:
         """Rows of box and score, in the tracker's pixels."""
@@ -74,14 +80,14 @@ class Search:
 
     def tracks(self, name: str, times: np.ndarray, end: float) -> list[Track]:
         """Everyone so far, as `name` and a number. `times` are the frames', of which the last ends at `end`."""
-        present = self.real if len(times) > 1 else self._tracker.followed
+        present = [each for each in self.followed if each.is_real or len(times) == 1]
         real = sorted([*self._ended, *present], key=_arrival)
         return [self._track(f"{name} {number}", each, times, end) for number, each in enumerate(real, 1)]
 
     @property
-    def real(self) -> list[Followed]:
+    def followed(self) -> list[Followed]:
         """Those who are still followed, in the order of their arrival."""
-        return sorted((each for each in self._tracker.followed if each.is_real), key=_arrival)
+        return sorted(self._tracker.followed, key=_arrival)
 
     @property
     def has_newcomer(self) -> bool:
@@ -90,7 +96,7 @@ class Search:
     def track_until(self, end: float, subject: str, followed: Followed) -> Track:
         """A track so far. If the detector saw them when it last looked, the flow carries it on to `end`."""
         times, boxes = followed.times, followed.boxes
-        if times[-1] == self._detected:
+        if times[-1] >= self._detected:
             times, boxes = [*times, end], [*boxes, followed.carried]
         return Track(subject, np.array(times), np.array(boxes) * self._to_frame, times[-1])
 

@@ -42,7 +42,8 @@ class Crowd:
         for time, picture in zip(times[fresh].tolist(), video.pictures(fresh), strict=True):
             search.take(time, picture)
         self._latest = times[-1]
-        self._names = {each: self._names.get(each) or self._new_name() for each in search.real}
+        real = (each for each in search.followed if each.is_real or each in self._names)
+        self._names = {each: self._names.get(each) or self._new_name() for each in real}
         tracks = [search.track_until(end, name, each) for each, name in self._names.items()]
         search.forget_before(video.origin - SIZE_SECONDS)
         return [Person.seen_in(Footage(video), track) for track in tracks if _is_seen(track, times)]

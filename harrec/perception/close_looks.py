@@ -32,7 +32,7 @@ class CloseLooks:
         self._fruitless = [(when, region) for when, region in self._fruitless if time - when < REST_SECONDS]
         lost = [box for box in expected if not shared_areas(box, found).any()]
         resting = [region for _, region in self._fruitless]
-        moved = [box for box in self._moved(grey, found) if not _is_inside_any(box, resting)]
+        moved = [box for box in self.unexplained_motion(grey, found) if not _is_inside_any(box, resting)]
         regions: list[np.ndarray] = []
         for hint in (*lost, *moved):
             length = (hint[2:] - hint[:2]).max()
@@ -47,8 +47,8 @@ class CloseLooks:
         self._grey, self._found = grey, found
         self._fruitless += [(time, region) for region in regions if not shared_areas(region, found).any()]
 
-    def _moved(self, grey: np.ndarray, found: np.ndarray) -> np.ndarray:
-        """The boxes of what changed since the last frame that the detector saw, the largest first."""
+    def unexplained_motion(self, grey: np.ndarray, found: np.ndarray) -> np.ndarray:
+        """The boxes of what changed since the detector last looked, away from those found. The largest is first."""
         if self._grey is None:
             return np.zeros((0, 4))
         moved = (cv2.absdiff(grey, self._grey) > MOVED_LEVELS).astype(np.uint8)

@@ -13,12 +13,16 @@ from scipy.optimize import linear_sum_assignment
 from harrec.data.tracks import overlaps
 from harrec.perception import box_cues
 
-SURE_SCORE = 0.9
-LEAST_SIZE = 20  # Pixels. A smaller box is not sure, and shows too little of an action.
+# A box is sure from the first score if it has the first size, in pixels, and from the second if it has the second.
+# Small boxes are more often mistakes, and smaller ones than these show too little of an action.
+SURE_SIZES, SURE_SCORES = (20, 60), (0.92, 0.8)
 LEAST_SURE_SHARE, ENOUGH_SURE_SIGHTINGS = 0.6, 5
 SAME_BOX_OVERLAP = 0.7  # Of two boxes that overlap more, the less sure one is dropped.
 MEMORY_SECONDS = 3.0  # A subject who is hidden for longer comes back as another.
+LONGEST_STEP = 1.0  # More time between two looks, as in a time-lapse, counts as this many seconds hidden.
 SPEED_SIGHTINGS = 4  # So many of a subject's latest boxes give their speed.
+CLEARANCE = 0.3  # The room that a settled subject has all round, in their own heights.
+SETTLED_COLOUR_CHANGE = 0.2
 NEW_COLOURS_SHARE = 0.3
 
 # A box may continue a track if these differences, each divided by its limit, have a length below 1.
@@ -38,6 +42,7 @@ class Followed:
     times: list[float] = field(default_factory=list)
     boxes: list[np.ndarray] = field(default_factory=list)
     sure_sightings: int = 0
+    hidden_seconds: float = 0.0
 
     @property
     def is_real(self) -> bool:
@@ -52,7 +57,7 @@ class Followed:
     def add(self, time: float, detection: np.ndarray, colours: np.ndarray) -> None:
         self.times.append(time)
         self.boxes.append(detection[:4].copy())
-        self.carried = detection[:4]
+        self.carried, self.hidden_seconds = detection[:4], 0.0
         self.sure_sightings += int(are_sure(detection))
         blend = (1 - NEW_COLOURS_SHARE) * self.colours + NEW_COLOURS_SHARE * colours
         self.colours = blend / np.linalg.norm(blend)
@@ -72,18 +77,44 @@ class Tracker:
     def __init__(self) -> None:
         self.followed: list[Followed] = []
         self._grey: np.ndarray | None = None
+        self._matched = 0.0
+
+    @property
+    def carried(self) -> np.ndarray:
+        """Where each subject is thought to be, `[N, 4]`."""
+        return np.reshape([each.carried for each in self.followed], (-1, 4))
 
     def carry(self, grey: np.ndarray) -> None:
         """Moves the boxes on to the next frame, which is uint8 `[H, W]`."""
         if self.followed and self._grey is not None:
-            boxes = np.stack([each.carried for each in self.followed])
-            for each, shift in zip(self.followed, box_cues.shifts(boxes, self._grey, grey), strict=True):
+            for each, shift in zip(self.followed, box_cues.shifts(self.carried, self._grey, grey), strict=True):
                 each.carried = each.carried + np.tile(shift, 2)
         self._grey = grey
 
+    def is_settled(self, picture: np.ndarray) -> bool:
+        """Whether everyone is well known, is where the flow says, and keeps clear of the others and of the sides."""
+        if any(each.hidden_seconds or each.sure_sightings < ENOUGH_SURE_SIGHTINGS for each in self.followed):
+            return False
+        boxes = self.carried
+        room = boxes + CLEARANCE * _sizes(boxes)[:, None] * [-1, -1, 1, 1]
+        if (room[:, 0] < 0).any() or (room[:, 2] > picture.shape[1]).any():
+            return False
+        pairs = zip(box_cues.colours(boxes.clip(0), picture), self.followed, strict=True)
+        look_alike = all(1 - colours @ each.colours < SETTLED_COLOUR_CHANGE for colours, each in pairs)
+        return look_alike and not np.triu(overlaps(room[:, None], room), 1).any()
+
+    def coast(self, time: float) -> None:
+        """In place of `match` while all is settled: the carried boxes count as sightings."""
+        for each in self.followed:
+            each.times.append(time)
+            each.boxes.append(each.carried)
+
     def match(self, time: float, picture: np.ndarray, detections: np.ndarray) -> list[Followed]:
         """Takes a frame's RGB picture and its rows of box and score. Returns the subjects who are now given up."""
-        gone = [each for each in self.followed if time - each.times[-1] > MEMORY_SECONDS]
+        for each in self.followed:
+            each.hidden_seconds += min(time - self._matched, LONGEST_STEP)
+        self._matched = time
+        gone = [each for each in self.followed if each.hidden_seconds > MEMORY_SECONDS]
         self.followed = [each for each in self.followed if each not in gone]
         detections = _distinct(detections)
         colours, is_sure = box_cues.colours(detections[:, :4], picture), are_sure(detections)
@@ -104,7 +135,8 @@ class Tracker:
 
 
 def are_sure(detections: np.ndarray) -> np.ndarray:
-    return (detections[..., 4] >= SURE_SCORE) & (_sizes(detections[..., :4]) >= LEAST_SIZE)
+    sizes = _sizes(detections[..., :4])
+    return detections[..., 4] >= np.interp(sizes, SURE_SIZES, SURE_SCORES, left=np.inf)
 
 
 def _distinct(detections: np.ndarray) -> np.ndarray:
@@ -115,7 +147,7 @@ def _distinct(detections: np.ndarray) -> np.ndarray:
 
 def _costs(subject: Followed, time: float, boxes: np.ndarray, colours: np.ndarray) -> np.ndarray:
     """How badly each box fits as the subject's next."""
-    hidden, size = time - subject.times[-1], _sizes(subject.boxes[-1])
+    hidden, size = subject.hidden_seconds, _sizes(subject.boxes[-1])
     distances = np.linalg.norm(_centres(boxes)[:, None] - subject.expected(time), axis=-1).min(1) / size
     differences = (
         distances / (FARTHEST + FARTHER_A_SECOND * hidden),

@@ -40,6 +40,18 @@ def test_a_short_absence_is_bridged_and_a_long_one_is_not(finder):
     np.testing.assert_allclose(spans, [(0, 2.84), (6.8, 7.64)])
 
 
+def test_frames_that_lie_far_apart_still_make_a_track(finder):
+    (track,) = finder.tracks(Footage.of(draw(ground(4), RED, [(40, 30)] * 4), finder.cache, fps=0.1))
+    assert (track.start, track.end) == (0, 40)
+
+
+def test_a_settled_scene_needs_fewer_looks_but_a_newcomer_is_found_at_once(finder, tmp_path):
+    frames = draw(draw(ground(151), RED, [(20, 30)] * 151), BLUE, [(90, 30)] * 41, first=110)
+    first, second = finder.tracks(Footage.of(write(tmp_path / "a.mp4", frames), finder.cache))
+    assert (len(first.times), finder.cache.computed["detections"]) == (16, 13)
+    assert (first.end, second.start) == pytest.approx((6.04, 4.4))
+
+
 def test_a_newcomer_in_other_colours_is_another_person(finder):
     frames = draw(draw(ground(60), RED, [(40, 30)] * 25), BLUE, [(40, 30)] * 30, first=30)
     assert [track.start for track in finder.tracks(Footage.of(frames, finder.cache))] == [0, 1.2]
