@@ -41,16 +41,16 @@ def fill_store(settings: Settings, labels: np.ndarray) -> None:
     cache, random = Cache(settings), np.random.default_rng(0)
     dataset = conclude(take_survey(settings, cache), settings).dataset
     extractors = start_extractors(settings, dataset)
-    widths = extractors[0].loaded.stream.backbone.block_widths
-    centres = 0.1 * random.random((CLASSES, sum(widths)), np.float32)
+    widths = {extractor: extractor.loaded.stream.backbone.block_widths for extractor in extractors}
+    centres = {extractor: 0.1 * random.random((CLASSES, sum(own)), np.float32) for extractor, own in widths.items()}
     for hour, own in enumerate(labels):
         footage = Footage.of(Path(settings.dataset).with_name(f"{hour}.mp4"), cache)
         one_pass = start_pass(settings, extractors, dataset, cache)(footage)
         for plan, _ in one_pass._plan(one_pass.parts, one_pass.parts):
             for chunk in plan.chunks:
-                values = np.ones((chunk.extractor.views, 8, sum(widths) + len(widths)), np.float32)
-                noise = random.random((chunk.extractor.views, 8, sum(widths)), np.float32)
-                values[..., : sum(widths)] = centres[own[plan.frames.start // (FPS * BOUT_SECONDS)]] + noise
+                centre = centres[chunk.extractor][own[plan.frames.start // (FPS * BOUT_SECONDS)]]
+                sums = centre + random.random((chunk.extractor.views, 8, len(centre)), np.float32)
+                values = np.pad(sums, [(0, 0), (0, 0), (0, len(widths[chunk.extractor]))], constant_values=1)
                 store_rows(chunk, Rows(values, 0), cache)
 
 

@@ -61,6 +61,13 @@ class RecordingFeatures:
             levels.append(float(_traced_level(self.grids.read(run[0], run[-1] + 1)[chosen])))
         return max(levels) * float(self.gain_at(np.array((start + end) / 2)))
 
+    def whole_blocks(self, start: float, end: float) -> Span:
+        """The span of the blocks that lie mostly in the window, and of the one that holds its middle."""
+        edges = np.append(self.gains.times, self.end)
+        own = min(int(np.searchsorted(edges, (start + end) / 2, "right")), len(edges) - 1) - 1
+        first, stop = np.searchsorted((edges[:-1] + edges[1:]) / 2, [start, end])
+        return float(edges[min(first, own)]), float(edges[max(stop, own + 1)])
+
     def gain_at(self, times: np.ndarray) -> np.ndarray:
         """What the activity of the grids is multiplied by at each time, to give that which the streams see."""
         return self.gains.values[np.maximum(np.searchsorted(self.gains.times, times, "right") - 1, 0)]

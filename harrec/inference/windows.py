@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from harrec.data.timelines import block_seconds
 from harrec.extraction.features import RecordingFeatures, Span
 from harrec.heads import decoding
 from harrec.heads.novelty import DOUBTFUL, FAR
@@ -44,27 +43,26 @@ def _ask_along(
     """A shorter window at each end finds an action that has only just begun there."""
     start, end = stretch
     if end - start <= LONGEST_SINGLE * seconds:
-        return [Window(start, end, recognizer.answer(features.of_window(start, end)))]
+        return [_ask(recognizer, features, stretch, peaked=False)]
     spans = [
         (start, start + END_SHARE * seconds),
         *features.slide(seconds, hop, stretch),
         (end - END_SHARE * seconds, end),
     ]
-    return [_ask(recognizer, features, span, stretch) for span in spans]
+    return [_ask(recognizer, features, span, peaked=True) for span in spans]
 
 
-def _ask(recognizer: Recognizer, features: RecordingFeatures, span: Span, stretch: Span) -> Window:
-    """The window's middle counts most, which sharpens boundaries.
+def _ask(recognizer: Recognizer, features: RecordingFeatures, span: Span, peaked: bool) -> Window:
+    """If `peaked`, the window's middle counts most, which sharpens boundaries.
 
-    Features differ from the start of a block to its end, so that can make a window unlike any clip. It is then judged
-    again on a whole number of blocks' time, counted evenly.
+    Features differ from the start of a block to its end, so part of one can be unlike any clip. Such a window is
+    judged again on whole blocks, but with its own activity.
     """
-    found = recognizer.answer(features.of_window(*span, peaked=True))
+    own = features.of_window(*span, peaked)
+    found = recognizer.answer(own)
     if found.unknown_reason == FAR:
-        block = block_seconds(recognizer.window)
-        seconds = min(block * max(1, round((span[1] - span[0]) / block)), stretch[1] - stretch[0])
-        start = float(np.clip((sum(span) - seconds) / 2, stretch[0], stretch[1] - seconds))
-        reason = recognizer.answer(features.of_window(start, start + seconds)).unknown_reason
+        blocks = features.of_window(*features.whole_blocks(*span))
+        reason = recognizer.answer(dataclasses.replace(blocks, activity=own.activity)).unknown_reason
         found = dataclasses.replace(found, unknown=reason is not None, unknown_reason=reason)
     return Window(*span, found)
 
