@@ -14,8 +14,9 @@ from harrec.data.tracks import overlaps
 from harrec.perception import box_cues
 
 # A box is sure from the first score if it has the first size, in pixels, and from the second if it has the second.
-# Small boxes are more often mistakes, and smaller ones than these show too little of an action.
+# Small boxes are more often mistakes.
 SURE_SIZES, SURE_SCORES = (20, 60), (0.92, 0.8)
+LEAST_SIZE = 20  # A smaller box shows too little of an action to begin a track. It may continue one, as in a crouch.
 LEAST_SURE_SHARE, ENOUGH_SURE_SIGHTINGS = 0.6, 5
 SAME_BOX_OVERLAP = 0.7  # Of two boxes that overlap more, the less sure one is dropped.
 MEMORY_SECONDS = 3.0  # A subject who is hidden for longer comes back as another.
@@ -128,7 +129,7 @@ class Tracker:
                     waiting[row].add(time, detections[candidates[column]], colours[candidates[column]])
                     unused.remove(candidates[column])
         for new in sorted(unused, key=lambda i: detections[i, 0]):
-            if is_sure[new]:
+            if is_sure[new] and _sizes(detections[new, :4]) >= LEAST_SIZE:
                 self.followed.append(Followed(colours[new], detections[new, :4]))
                 self.followed[-1].add(time, detections[new], colours[new])
         return gone
@@ -136,7 +137,7 @@ class Tracker:
 
 def are_sure(detections: np.ndarray) -> np.ndarray:
     sizes = _sizes(detections[..., :4])
-    return detections[..., 4] >= np.interp(sizes, SURE_SIZES, SURE_SCORES, left=np.inf)
+    return detections[..., 4] >= np.interp(sizes, SURE_SIZES, SURE_SCORES)
 
 
 def _distinct(detections: np.ndarray) -> np.ndarray:

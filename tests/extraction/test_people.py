@@ -52,6 +52,13 @@ def test_a_settled_scene_needs_fewer_looks_but_a_newcomer_is_found_at_once(finde
     assert (first.end, second.start) == pytest.approx((6.04, 4.4))
 
 
+def test_a_box_that_is_too_small_to_begin_a_track_continues_one(finder):
+    frames = ground(61, 360, 640)
+    frames[:, 100:130, 500:520] = frames[:, 200:230, 100:120] = frames[:5, 180:230, 100:120] = (240, 90, 90)
+    (track,) = finder.tracks(Footage.of(frames, finder.cache))
+    assert (track.start, track.end, round(track.at(2)[1])) == (0, 2.44, 200)
+
+
 def test_a_newcomer_in_other_colours_is_another_person(finder):
     frames = draw(draw(ground(60), RED, [(40, 30)] * 25), BLUE, [(40, 30)] * 30, first=30)
     assert [track.start for track in finder.tracks(Footage.of(frames, finder.cache))] == [0, 1.2]
