@@ -18,7 +18,7 @@ from harrec.extraction.reading import key_for
 from harrec.extraction.search import Search
 from harrec.networks import sources
 
-TRACKS_VERSION = 10  # Raise this when the same detector would give other tracks,
+TRACKS_VERSION = 11  # Raise this when the same detector would give other tracks,
 DETECTIONS_VERSION = 3  # and this when it would be shown other pictures.
 
 

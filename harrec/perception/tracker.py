@@ -31,6 +31,8 @@ FARTHEST = 0.4  # From where the subject was expected, in their own heights,
 FARTHER_A_SECOND = 0.3  # and more for each second since they were seen.
 MOST_GROWTH = 0.8  # The log of the ratio of the sizes.
 MOST_COLOUR_CHANGE = 0.5  # One less the cosine of the colours.
+# A sure box that is left over may lie so many times farther, if its colours are as many times nearer.
+LAST_CHANCE_LEEWAY = 3
 COST_A_SECOND = 0.2  # Of two subjects who fit alike, the one who was seen later is preferred.
 
 
@@ -120,9 +122,10 @@ class Tracker:
         detections = _distinct(detections)
         colours, is_sure = box_cues.colours(detections[:, :4], picture), are_sure(detections)
         unused = set(range(len(detections)))
-        for candidates in (np.flatnonzero(is_sure), np.flatnonzero(~is_sure)):
+        for offered, leeway in ((is_sure, 1), (~is_sure, 1), (is_sure, LAST_CHANCE_LEEWAY)):
+            candidates = [i for i in sorted(unused) if offered[i]]
             waiting = [each for each in self.followed if each.times[-1] < time]
-            costs = [_costs(each, time, detections[candidates, :4], colours[candidates]) for each in waiting]
+            costs = [_costs(each, time, detections[candidates, :4], colours[candidates], leeway) for each in waiting]
             table = np.minimum(np.reshape(costs, (len(waiting), len(candidates))), 1)
             for row, column in zip(*linear_sum_assignment(table), strict=True):
                 if table[row, column] < 1:
@@ -146,14 +149,14 @@ def _distinct(detections: np.ndarray) -> np.ndarray:
     return surest_first[np.triu(shared, 1).max(0, initial=0) <= SAME_BOX_OVERLAP]
 
 
-def _costs(subject: Followed, time: float, boxes: np.ndarray, colours: np.ndarray) -> np.ndarray:
+def _costs(subject: Followed, time: float, boxes: np.ndarray, colours: np.ndarray, leeway: float) -> np.ndarray:
     """How badly each box fits as the subject's next."""
     hidden, size = subject.hidden_seconds, _sizes(subject.boxes[-1])
     distances = np.linalg.norm(_centres(boxes)[:, None] - subject.expected(time), axis=-1).min(1) / size
     differences = (
-        distances / (FARTHEST + FARTHER_A_SECOND * hidden),
+        distances / (leeway * (FARTHEST + FARTHER_A_SECOND * hidden)),
         np.log(_sizes(boxes) / size) / MOST_GROWTH,
-        (1 - colours @ subject.colours) / MOST_COLOUR_CHANGE,
+        leeway * (1 - colours @ subject.colours) / MOST_COLOUR_CHANGE,
     )
     return np.linalg.norm(differences, axis=0) + COST_A_SECOND * hidden
 

@@ -59,6 +59,11 @@ def test_a_box_that_is_too_small_to_begin_a_track_continues_one(finder):
     assert (track.start, track.end, round(track.at(2)[1])) == (0, 2.44, 200)
 
 
+def test_someone_whom_the_flow_loses_is_known_by_their_colours(finder):
+    frames = draw(ground(41), RED, [(20, 30)] * 15 + [(50, 30)] * 26)
+    assert [(track.start, track.end) for track in finder.tracks(Footage.of(frames, finder.cache))] == [(0, 1.64)]
+
+
 def test_a_newcomer_in_other_colours_is_another_person(finder):
     frames = draw(draw(ground(60), RED, [(40, 30)] * 25), BLUE, [(40, 30)] * 30, first=30)
     assert [track.start for track in finder.tracks(Footage.of(frames, finder.cache))] == [0, 1.2]
