@@ -1,6 +1,7 @@
 """The learner as the page uses it: fitted again only when the labels or the footage have changed."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Sequence
 
 from harrec.labelling import questions
@@ -10,6 +11,8 @@ from harrec.labelling.passages import Passage
 from harrec.labelling.pool import Pool
 from harrec.labelling.proposals import Proposal, propose
 from harrec.labelling.quality import Quality, measure
+
+LABELLED_THROUGHOUT = 0.8  # As a share of a view's time.
 
 
 class Adviser:
@@ -59,8 +62,28 @@ class Adviser:
     def _fitted(self, labels: Labels) -> Learner | None:
         with self._lock:
             passages, learner = list(self.passages), self._learner
-            if len(passages) > self._pooled:
-                self._learner, self._pooled = Learner(Pool(passages, self._by_person), labels), len(passages)
-            elif learner and learner.labels is not labels:
-                self._learner = Learner(learner.pool, labels)
+            is_current = len(passages) == self._pooled
+            if not passages or (learner and learner.labels is labels and is_current):
+                return learner
+            keeps_scenes = _show_one_action_each(passages, labels)
+            if learner and is_current and learner.pool.keeps_scenes == keeps_scenes:
+                pool = learner.pool
+            else:
+                pool = Pool(passages, self._by_person, keeps_scenes)
+            self._learner, self._pooled = Learner(pool, labels), len(passages)
             return self._learner
+
+
+def _show_one_action_each(passages: Sequence[Passage], labels: Labels) -> bool:
+    """Whether most views that are labelled throughout do. Then what a view's moments share is its action."""
+    seconds = defaultdict[View, float](float)
+    for passage in passages:
+        seconds[passage.view] += passage.edges[-1] - passage.edges[0]
+    shown = [
+        {span.label for span in spans}
+        for view, spans in labels.by_view.items()
+        if view in seconds and sum(span.seconds for span in spans) >= LABELLED_THROUGHOUT * seconds[view]
+    ]
+    with_actions = [classes for classes in shown if classes != {labels.background}]
+    alone = sum(len(classes) == 1 for classes in with_actions)
+    return alone >= 2 and alone > len(with_actions) / 2

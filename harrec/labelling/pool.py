@@ -13,8 +13,7 @@ from harrec.labelling.passages import Passage
 T = TypeVar("T")
 
 SOFTENING = 0.1  # Of the mean deviation, added to each, so that features that hardly vary are not blown up.
-# What a view's moments share is mostly its scene and its people, so only this much of that is kept. With none of it,
-# a recording that shows one action throughout could not be learnt from.
+# What a view's moments share is mostly its scene and its people, so as a rule only this much of that is kept.
 KEPT_OF_SCENE = 0.3
 MOST_SCENE = 0.15  # Nor is more kept than this share of how much the view's spans differ from each other.
 LEAST_SPANS_FOR_SCENE = 4
@@ -32,9 +31,9 @@ class Moment(NamedTuple):
 class Pool:
     """It is made from features alone, and knows no label."""
 
-    def __init__(self, passages: Sequence[Passage], by_person: bool) -> None:
+    def __init__(self, passages: Sequence[Passage], by_person: bool, keeps_scenes: bool = False) -> None:
         """Each view's passages come in order. Unless `by_person`, any subject's label is about the whole picture."""
-        self._by_person = by_person
+        self._by_person, self.keeps_scenes = by_person, keeps_scenes
         self.by_view: dict[View, list[Passage]] = {}
         for passage in passages:
             self.by_view.setdefault(passage.view, []).append(passage)
@@ -86,7 +85,7 @@ class Pool:
         return points
 
     def _centre_of(self, spans: np.ndarray, usual: np.ndarray) -> np.ndarray:
-        if len(spans) < LEAST_SPANS_FOR_SCENE:
+        if self.keeps_scenes or len(spans) < LEAST_SPANS_FOR_SCENE:
             return usual
         own = spans.mean(0, np.float32)
         scene, variety = (np.sqrt(np.square(each * self._scales).mean()) for each in (own - usual, spans - own))

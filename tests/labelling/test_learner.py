@@ -136,13 +136,21 @@ def test_a_clip_is_asked_about_and_proposed_whole():
     assert not adviser.add(clips[0])
 
 
+def test_recordings_that_each_show_one_action_are_learnt_from():
+    names = ["walk", "run", "fall"] * 3
+    bouts = [bouts_of(f"{number}.mp4", [name] * 10) for number, name in enumerate(names)]
+    adviser = adviser_of(*(passage_of(own, seed) for seed, own in enumerate(bouts)))
+    labels = NO_LABELS.with_further([bout for own in bouts[:3] for bout in own])
+    assert [set(proposed_at(adviser, labels, own)) for own in bouts[3:]] == [{name} for name in names[3:]]
+
+
 def test_the_score_is_high_only_if_the_labels_can_be_learnt(study):
     adviser, bouts = study
     spans = [bout for own in bouts for bout in own]
     quality = adviser.quality(NO_LABELS.with_further([*spans[:-1], spans[-1]._replace(label="fall")]))
     assert (quality.accuracy, quality.across_recordings) == (1, True)
     assert [name for name, each in quality.classes.items() if each.needs_more] == ["fall"]
-    # Here each recording has a class of its own, which a fit that had seen the recording would get right.
+    # Here the class goes with the scene alone, which a fit that had seen the recording would get right.
     by_recording = [span._replace(label=("walk", "run", "fall")[int(span.view.recording[0]) % 3]) for span in spans]
     assert adviser.quality(NO_LABELS.with_further(by_recording)).accuracy < 0.6
 

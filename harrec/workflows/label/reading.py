@@ -69,7 +69,8 @@ class Reader:
         is_clip = {"auto": is_short, "clips": True, "recordings": False}[self.settings.learn_from]
         for parts in [one_pass.parts] if is_clip else [[part] for part in one_pass.parts]:
             with recording_features(one_pass, parts) as features:
-                yield self._passage(view, features, one_pass.origin, is_clip)
+                passage = self._passage(view, features, one_pass.origin, is_clip)
+            yield passage  # Not before, or every recording that waits for its turn would hold files open.
 
     def _passage(self, view: View, features: RecordingFeatures, origin: float, is_clip: bool) -> Passage:
         pieces = list(pieces_of(features, self.block_seconds))
