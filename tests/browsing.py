@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import json
 import os
 import re
 import shutil
@@ -96,8 +97,8 @@ class Tab:
 
     def open(self, name):
         self("#recordings").get_by_text(name, exact=True).click()
-        self.until("state.recording")
-        self.wait_for_frame(0)
+        self.until(f"state.recording?.name === {json.dumps(name)}")
+        self.wait_for_frame(self.state("state.frame"))
 
     def wait_for_frame(self, number):
         expect(self("#picture")).to_have_attribute("data-frame", str(number))

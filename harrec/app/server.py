@@ -3,6 +3,7 @@
 import contextlib
 import os
 import secrets
+import signal
 import socket
 import sys
 import threading
@@ -24,7 +25,9 @@ HOST = "127.0.0.1"
 
 
 def serve(session: Session, port: int, opens_browser: bool) -> None:
-    """Starts reading the recordings, prints the address, and returns at Ctrl-C."""
+    """Starts reading the recordings, prints the address, and returns at Ctrl-C or when it is told to end."""
+    for number in (signal.SIGINT, signal.SIGTERM):  # A shell starts background jobs with the first one ignored.
+        signal.signal(number, signal.default_int_handler)
     with serving(session, port) as address, contextlib.suppress(KeyboardInterrupt):
         for note in session.notes:
             say(note)

@@ -5,6 +5,8 @@ import io
 import json
 import resource
 import shutil
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
@@ -13,6 +15,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import harrec
+from harrec.app.routes import PAGE
 from harrec.core.files import file_digest
 from harrec.video.recording import open_recording
 from tests.browsing import PATIENCE_MS, Tab, chromium, labelling, saved_rows
@@ -273,3 +276,11 @@ def test_people_have_boxes_and_spans_of_their_own(browser, assets, tmp_path):
         tab.press("n")
         expect(tab("#card")).to_contain_text("person")
     assert not tab.faults
+
+
+def test_the_wheel_holds_the_page(tmp_path):
+    ignored = shutil.ignore_patterns(".*", "runs", "build", "*.egg-info", "node_modules", "tests")
+    source = shutil.copytree(PAGE.parents[2], tmp_path / "source", ignore=ignored)
+    subprocess.run([sys.executable, "-m", "pip", "-q", "wheel", "--no-deps", "-w", tmp_path, source], check=True)
+    names = zipfile.ZipFile(*tmp_path.glob("*.whl")).namelist()
+    assert {f"harrec/app/page/{path.name}" for path in PAGE.iterdir()} <= set(names)
