@@ -26,15 +26,14 @@ class Program:
     gives its parts new names in each process, by which XLA would not find what it has compiled.
     """
 
-    def __init__(self, stored: dict[str, np.ndarray]) -> None:
+    def __init__(self, stored: dict[str, np.ndarray], specs: Sequence[tf.TensorSpec]) -> None:
+        self._specs = specs
         self._graph = tf.compat.v1.GraphDef.FromString(stored["graph"].tobytes())
         *self._inputs, self._weights, self._output = stored["names"].tobytes().decode().split()
 
     def with_variable(self, weights: tf.Variable) -> Function:
         """The function of the other inputs, for an export."""
-        with tf.init_scope():
-            whole = self._as_function
-        return lambda *inputs: whole(*inputs, weights)
+        return lambda *inputs: self._as_function(*inputs, weights)
 
     def with_array(self, weights: np.ndarray, may_bind: bool) -> Function:
         """The function of the other inputs. What depends on the weights alone, such as folding batch norm, is done now.
@@ -65,8 +64,14 @@ class Program:
 
     @functools.cached_property
     def _as_function(self) -> Function:
-        imported = tf.compat.v1.wrap_function(lambda: tf.graph_util.import_graph_def(self._graph, name=""), [])
-        return imported.prune([*self._inputs, self._weights], self._output)
+        names, body = [*self._inputs, self._weights], tf.compat.v1.GraphDef(library=self._graph.library)
+        body.versions.CopyFrom(self._graph.versions)
+        body.node.extend(node for node in self._graph.node if node.op != "Placeholder")
+
+        def imported(*inputs: tf.Tensor) -> tf.Tensor:
+            return tf.graph_util.import_graph_def(body, dict(zip(names, inputs, strict=True)), [self._output])[0]
+
+        return tf.function(imported, self._specs, autograph=False)
 
 
 def _weights_frontier(graph: tf.compat.v1.GraphDef, inputs: Sequence[str], weights: str) -> list[str]:
@@ -99,7 +104,7 @@ def program(cache: Cache, key: Any, specs: Sequence[tf.TensorSpec], define: Call
     name = digest(_code_version(), key, [repr(spec) for spec in specs])
     with _lock, tf.init_scope():  # The caller may be in the middle of tracing an export.
         if name not in _loaded:
-            _loaded[name] = Program(cache.get("programs", name, lambda: _trace(define(), specs)))
+            _loaded[name] = Program(cache.get("programs", name, lambda: _trace(define(), specs)), specs)
     return _loaded[name]
 
 
