@@ -47,9 +47,10 @@ def extract_annotated(
             try:
                 with recording_features(one_pass, parts) as features:
                     stretches.append(Stretch(footage, (start, end), make(features)))
-                    for position, span in inside.items():
+                    windows = features.of_windows(list(inside.values()))
+                    for (position, span), window in zip(inside.items(), windows, strict=True):
                         marks = _fingerprint(features, span) if needs_fingerprint(clips[position]) else None
-                        found[position] = dataclasses.replace(features.of_window(*span), fingerprint=marks)
+                        found[position] = dataclasses.replace(window, fingerprint=marks)
             except VideoError as error:
                 found |= dict.fromkeys(inside, error)
     return [found[position] for position in range(len(clips))], stretches

@@ -16,16 +16,16 @@ from harrec.extraction.extractor import Extractor
 from harrec.extraction.recordings import Block, RecordingPass, TimedRows
 from harrec.extraction.spool import Spool, spooled
 from harrec.perception import activity
-from harrec.streams.backbones import Backbone
+from harrec.streams.backbones import I3DBackbone
 
 Span = tuple[float, float]
-# Hours of footage have tens of thousands of windows, and one call of a graph is quicker than a dozen eager ones.
-_traced_level = tf.function(activity.level, [tf.TensorSpec([None, None, None])], autograph=False)
+WINDOWS_AT_ONCE = 256  # Hours of footage have tens of thousands, and each call of a graph takes its time.
+_traced_level = tf.function(activity.level, [tf.TensorSpec([None] * 4)], autograph=False)
 
 
 @functools.cache
-def _traced_pool(backbone: Backbone) -> Callable[[np.ndarray, np.ndarray], tf.Tensor]:
-    return tf.function(backbone.pool, [tf.TensorSpec([None, None, None]), tf.TensorSpec([None])], autograph=False)
+def _traced_pool(backbone: I3DBackbone) -> Callable[[np.ndarray], tf.Tensor]:
+    return tf.function(backbone.pool, [tf.TensorSpec([None] * 3)], autograph=False)
 
 
 @dataclass(frozen=True)
@@ -39,27 +39,41 @@ class RecordingFeatures:
     end: float
     gains: TimedRows  # Each block's, at its start.
 
-    def of_window(self, start: float, end: float, peaked: bool = False) -> ClipFeatures:
-        """Pools the rows that lie in the window, so no network runs. If `peaked`, those near its middle count most."""
-        streams = {}
-        for extractor in self.extractors:
-            spool, backbone = self.rows[extractor.name], extractor.loaded.stream.backbone
+    def of_window(self, start: float, end: float) -> ClipFeatures:
+        return next(self.of_windows([(start, end)]))
+
+    def of_windows(self, spans: Sequence[Span], peaked: bool = False) -> Iterator[ClipFeatures]:
+        """Pools the rows that lie in each window, so no network runs. If `peaked`, those near its middle count most."""
+        for first in range(0, len(spans), WINDOWS_AT_ONCE):
+            batch = spans[first : first + WINDOWS_AT_ONCE]
+            pooled = {extractor.name: self._pooled(extractor, batch, peaked) for extractor in self.extractors}
+            for number, level in enumerate(self.activities(batch)):
+                yield ClipFeatures({name: StreamFeatures(each[number]) for name, each in pooled.items()}, level)
+
+    def _pooled(self, extractor: Extractor, spans: Sequence[Span], peaked: bool) -> Sequence[np.ndarray]:
+        """Each window's features, `[V, N, D]`."""
+        spool, backbone = self.rows[extractor.name], extractor.loaded.stream.backbone
+        if not isinstance(backbone, I3DBackbone):  # Its frames stay apart.
+            return [spool.between(*span).swapaxes(0, 1) for span in spans]
+        sums = []
+        for start, end in spans:
             places = spool.within(start, end)
-            rows = spool.read(places.start, places.stop).swapaxes(0, 1)
             weights = 1 - np.abs(2 * (spool.times[places.start : places.stop] - start) / (end - start) - 1)
             weights = np.maximum(weights, 0.01) if peaked else np.ones_like(weights)
-            pooled = _traced_pool(backbone)(rows, weights.astype(np.float32))
-            streams[extractor.name] = StreamFeatures(pooled.numpy())
-        return ClipFeatures(streams, self.activity(start, end))
+            sums.append(np.einsum("r,rvd->vd", weights.astype(np.float32), spool.read(places.start, places.stop)))
+        return np.split(_traced_pool(backbone)(np.concatenate(sums)[:, None]).numpy(), len(spans))
 
-    def activity(self, start: float, end: float) -> float:
+    def activities(self, spans: Sequence[Span]) -> list[float]:
         """As a clip's is measured: the highest of its even windows'."""
-        frames, windows = self.grids.within(start, end), math.ceil((end - start) / LONGEST_WINDOW)
-        levels = []
-        for run in np.array_split(frames, min(max(windows, 1), len(frames))):
-            chosen = activity.spread_over(len(run))
-            levels.append(float(_traced_level(self.grids.read(run[0], run[-1] + 1)[chosen])))
-        return max(levels) * float(self.gain_at(np.array((start + end) / 2)))
+        samples: list[np.ndarray] = []
+        firsts = []
+        for start, end in spans:
+            frames, windows = self.grids.within(start, end), math.ceil((end - start) / LONGEST_WINDOW)
+            firsts.append(len(samples))
+            for run in np.array_split(frames, min(max(windows, 1), len(frames))):
+                samples.append(self.grids.read(run[0], run[-1] + 1)[activity.spread_over(len(run))])
+        levels = np.maximum.reduceat(_traced_level(np.stack(samples)).numpy(), firsts)
+        return (levels * self.gain_at(np.mean(spans, 1))).tolist()
 
     def whole_blocks(self, start: float, end: float) -> Span:
         """The span of the blocks that lie mostly in the window, and of the one that holds its middle."""

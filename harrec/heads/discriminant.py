@@ -17,7 +17,7 @@ def fit_discriminant(features: np.ndarray, labels: np.ndarray, classes: int, bal
 
 def fit_on_roots(roots: np.ndarray, labels: np.ndarray, classes: int, balanced: bool, shrinkage: float) -> Arrays:
     layer = {"mean": roots.mean(0), "scale": feature_scales(roots)}
-    return layer | fit_on_points(linear.direction(layer, roots).numpy(), labels, classes, balanced, shrinkage)
+    return layer | fit_on_points(linear.direction(layer, roots), labels, classes, balanced, shrinkage)
 
 
 def fit_on_points(points: np.ndarray, labels: np.ndarray, classes: int, balanced: bool, shrinkage: float) -> Arrays:

@@ -1,9 +1,10 @@
 """An I3D stream's head: one linear layer on the clip's features."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 
@@ -17,6 +18,10 @@ class LinearHead:
     def classify(self, features: tf.Tensor) -> tf.Tensor:
         """All of a clip's features `[N, D]` to float32 probabilities `[classes]`."""
         return tf.nn.softmax(self.evidence(features))
+
+    def classify_each(self, clips: Iterable[np.ndarray]) -> np.ndarray:
+        """`classify` for one or more clips at once, `[clips, classes]`."""
+        return tf.nn.softmax(scores(self.arrays, np.stack([features.mean(0) for features in clips]))).numpy()
 
     def evidence(self, features: tf.Tensor) -> tf.Tensor:
         """Features to one score a class that is smooth in them, so that Grad-CAM always has a gradient."""
@@ -32,7 +37,8 @@ def direction(layer: Mapping[str, tf.Tensor], roots: tf.Tensor) -> tf.Tensor:
     """Rows of roots `[N, D]`, standardised and of length 1. If the layer has "blocks", each block has length 1."""
     standard = (roots - layer["mean"]) * layer["scale"]
     if "blocks" not in layer:
-        return tf.math.l2_normalize(standard, 1)
+        squares = (standard * standard) @ np.ones((layer["scale"].shape[0], 1), np.float32)
+        return standard / (squares + 1e-12) ** 0.5  # With operators alone, NumPy rows need no call of TensorFlow.
     inverse_lengths = tf.math.rsqrt(tf.maximum(tf.matmul(tf.square(standard), layer["blocks"]), 1e-12))
     return standard * tf.matmul(inverse_lengths, layer["blocks"], transpose_b=True)
 
@@ -45,4 +51,4 @@ def scores(layer: Mapping[str, tf.Tensor], features: tf.Tensor) -> tf.Tensor:
 
 
 def scores_of_roots(layer: Mapping[str, tf.Tensor], roots: tf.Tensor) -> tf.Tensor:
-    return tf.matmul(direction(layer, roots), layer["kernel"]) + layer["bias"]
+    return direction(layer, roots) @ layer["kernel"] + layer["bias"]

@@ -59,7 +59,7 @@ class MomentScorer:
         return self._scores(own - min(variance / self.usual_variance, 1) * scene)
 
     def _scores(self, roots: np.ndarray) -> np.ndarray:
-        scores = linear.scores_of_roots(self.layer, roots).numpy()
+        scores = linear.scores_of_roots(self.layer, roots)
         return scores - scores.mean(1, keepdims=True)
 
 

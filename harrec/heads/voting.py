@@ -1,9 +1,10 @@
 """Paper 2's head: each frame is projected and classified on its own, and the frames vote."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from harrec.heads.classifiers import PRESETS, Tensors
@@ -21,6 +22,10 @@ class VotingHead:
         skipped = skipped_frames(self.frame_span, tf.shape(features)[0])
         scores = frame_scores(self.classifier, self.arrays, features[skipped : tf.shape(features)[0] - skipped])
         return tf.nn.softmax(tf.reduce_mean(scores, 0) * self.arrays["sharpness"])
+
+    def classify_each(self, clips: Iterable[np.ndarray]) -> np.ndarray:
+        """`classify` for one or more clips, `[clips, classes]`."""
+        return np.array([self.classify(features) for features in clips])
 
     def evidence(self, features: tf.Tensor) -> tf.Tensor:
         """Agreement with each class's mean, since a vote of neighbours has no gradient."""

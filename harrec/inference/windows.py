@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from harrec.extraction.clips import ClipFeatures
 from harrec.extraction.features import RecordingFeatures, Span
 from harrec.heads import decoding
 from harrec.heads.novelty import DOUBTFUL, FAR
@@ -40,29 +41,31 @@ def label_by_windows(
 def _ask_along(
     recognizer: Recognizer, features: RecordingFeatures, stretch: Span, seconds: float, hop: float
 ) -> list[Window]:
-    """A shorter window at each end finds an action that has only just begun there."""
+    """Middles count most, which sharpens boundaries. A shorter window at each end finds an action that begins there."""
     start, end = stretch
     if end - start <= LONGEST_SINGLE * seconds:
-        return [_ask(recognizer, features, stretch, peaked=False)]
+        return [_ask(recognizer, features, stretch, features.of_window(start, end), stretch)]
     spans = [
         (start, start + END_SHARE * seconds),
         *features.slide(seconds, hop, stretch),
         (end - END_SHARE * seconds, end),
     ]
-    return [_ask(recognizer, features, span, peaked=True) for span in spans]
+    pooled = features.of_windows(spans, peaked=True)
+    return [_ask(recognizer, features, span, own, stretch) for span, own in zip(spans, pooled, strict=True)]
 
 
-def _ask(recognizer: Recognizer, features: RecordingFeatures, span: Span, peaked: bool) -> Window:
-    """If `peaked`, the window's middle counts most, which sharpens boundaries.
+def _ask(recognizer: Recognizer, features: RecordingFeatures, span: Span, own: ClipFeatures, stretch: Span) -> Window:
+    """`own` is the window's features.
 
     Features differ from the start of a block to its end, so part of one can be unlike any clip. Such a window is
-    judged again on whole blocks, but with its own activity.
+    judged again on whole blocks, and on the activity of a clip's length of its stretch.
     """
-    own = features.of_window(*span, peaked)
     found = recognizer.answer(own)
     if found.unknown_reason == FAR:
         blocks = features.of_window(*features.whole_blocks(*span))
-        reason = recognizer.answer(dataclasses.replace(blocks, activity=own.activity)).unknown_reason
+        start = max(min((sum(span) - recognizer.window) / 2, stretch[1] - recognizer.window), stretch[0])
+        (level,) = features.activities([(start, min(start + recognizer.window, stretch[1]))])
+        reason = recognizer.answer(dataclasses.replace(blocks, activity=level)).unknown_reason
         found = dataclasses.replace(found, unknown=reason is not None, unknown_reason=reason)
     return Window(*span, found)
 

@@ -24,6 +24,7 @@ SHARE_OF_MOST = 0.1  # and by this share of what the liveliest cell does.
 MARGIN = 0.6  # This share of the shorter side of what moves is added round it.
 SMALLEST_ACTION = 160.0  # Pixels a side. A smaller window would show little but blur.
 WIDEST = 1.5  # The greatest ratio of its sides.
+TALLEST_MOTION = 1 / 6  # As a share of the picture's height. More may be just the arm of someone who is near.
 LARGEST_ACTION = 0.2  # As a share of the picture. Action that is nearer gains nothing, and would lose its context.
 
 
@@ -92,7 +93,7 @@ def _round_motion(grey: tf.Tensor, sides: tf.Tensor, picture: tf.Tensor) -> tf.T
     wanted = tf.maximum(extent + MARGIN * tf.reduce_min(extent), SMALLEST_ACTION)
     wanted = tf.minimum(tf.maximum(wanted, tf.reduce_max(wanted) / WIDEST), room)
     corner = tf.maximum(tf.minimum((start + stop - wanted) / 2, picture[1] - wanted), picture[0])
-    is_small = tf.reduce_prod(wanted) <= LARGEST_ACTION * tf.reduce_prod(room)
+    is_small = (extent[0] <= TALLEST_MOTION * room[0]) & (tf.reduce_prod(wanted / room) <= LARGEST_ACTION)
     return tf.where(is_small, tf.stack([corner, corner + wanted]), picture)
 
 

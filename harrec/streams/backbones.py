@@ -66,9 +66,9 @@ class I3DBackbone:
             weights /= tf.reduce_sum(weights, (1, 2, 3), keepdims=True)
         return tf.reduce_sum(cells * weights[..., None], (2, 3)), tf.reduce_sum(weights, (2, 3))[..., None]
 
-    def pool(self, rows: tf.Tensor, weights: tf.Tensor | None = None) -> tf.Tensor:
-        """Rows `[V, R, ...]` to one row of features a view, `[V, 1, D]`. `weights`, `[R]`, say how much each counts."""
-        sizes, rows = self.block_widths, rows if weights is None else rows * weights[:, None]
+    def pool(self, rows: tf.Tensor) -> tf.Tensor:
+        """Rows `[V, R, ...]` to one row of features a view, `[V, 1, D]`."""
+        sizes = self.block_widths
         *sums, totals = tf.split(tf.reduce_sum(rows, 1, keepdims=True), [*sizes, len(sizes)], -1)
         return tf.concat([each / totals[..., i : i + 1] for i, each in enumerate(sums)], -1)
 
@@ -108,8 +108,8 @@ class ResNetBackbone:
         top = network.top(tf.reshape(cells, [-1, *cells.shape[2:]]))
         return tf.reshape(tf.concat([top["gap"], top["fc"]], 1), [tf.shape(cells)[0], -1, self.embedding_width])
 
-    def pool(self, rows: tf.Tensor, weights: tf.Tensor | None = None) -> tf.Tensor:
-        """The frames stay apart, so they take no weights."""
+    def pool(self, rows: tf.Tensor) -> tf.Tensor:
+        """The frames stay apart."""
         return tf.convert_to_tensor(rows)
 
     @property

@@ -8,7 +8,6 @@ from scipy import special
 
 from harrec.data.splitting import validation_splits
 from harrec.heads.calibration import mixing_weights
-from harrec.heads.head import features_for
 from harrec.heads.linear import LinearHead
 from harrec.heads.mixture import Candidates, fit_candidates
 from harrec.scoring.outcome import Details
@@ -49,7 +48,7 @@ def fit_frozen(task: Task) -> Fit:
     head = LinearHead(fit(fold.train).mixed(weights), both_views)
 
     def features_of(clips: Sequence[int]) -> list[np.ndarray]:
-        return [features_for(head, job.features[clip].views) for clip in clips]
+        return [examples(clip)[:1] for clip in clips]
 
     held_out = validation, special.softmax(scores @ weights, 1)
     return task.finish(job.extractor.loaded, head, held_out, features_of, Details())

@@ -74,7 +74,9 @@ class Task:
     ) -> Fit:
         """Scores the test clips: nothing is fitted or chosen from here on. `validation` is clips and their scores."""
         dataset = self.job.dataset
-        test = np.array([head.classify(each) for each in features_of(self.fold.test)]).reshape(-1, len(dataset.classes))
+        test = np.zeros((0, len(dataset.classes)))
+        if self.fold.test:
+            test = head.classify_each(features_of(self.fold.test))
         known = references(dataset, self.fold) if self.kept else []
         signatures = np.array([loaded.stream.embedding(each) for each in features_of(known)], np.float32)
         if loaded.stream.mirror_use != "none":

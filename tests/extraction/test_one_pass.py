@@ -11,6 +11,7 @@ import harrec
 from harrec.core.cache import Cache
 from harrec.core.settings import Settings
 from harrec.extraction import blocks, recordings
+from harrec.extraction.features import RecordingFeatures
 from harrec.extraction.footage import Footage
 from harrec.extraction.reading import Reading, read_once
 from harrec.video.reader import ArrayVideo
@@ -100,3 +101,11 @@ def test_blocks_cover_every_frame_and_end_at_a_cut(count, seconds, cut):
 def test_frames_that_are_given_as_an_array_are_not_stored(run_dir, tmp_path):
     harrec.load(run_dir, cache_dir=tmp_path).predict(scene("down"))
     assert set(Cache(Settings.create(cache_dir=tmp_path)).sizes()) <= {"programs"}
+
+
+@pytest.mark.parametrize(
+    ("window", "expected"), [((4.5, 5), (4, 8)), ((1, 7), (0, 8)), ((3, 9.5), (4, 10)), ((9.9, 10), (8, 10))]
+)
+def test_a_window_is_widened_to_the_blocks_that_it_mostly_covers(window, expected):
+    features = RecordingFeatures([], None, {}, 0, 10, recordings.TimedRows(np.ones(3), np.array([0, 4, 8])))
+    assert features.whole_blocks(*window) == expected
