@@ -67,9 +67,11 @@ class Program:
         names, body = [*self._inputs, self._weights], tf.compat.v1.GraphDef(library=self._graph.library)
         body.versions.CopyFrom(self._graph.versions)
         body.node.extend(node for node in self._graph.node if node.op != "Placeholder")
+        used = {f"{source}:0" for node in body.node for source in node.input}  # Some graphs need no weights.
 
         def imported(*inputs: tf.Tensor) -> tf.Tensor:
-            return tf.graph_util.import_graph_def(body, dict(zip(names, inputs, strict=True)), [self._output])[0]
+            given = {name: tensor for name, tensor in zip(names, inputs, strict=True) if name in used}
+            return tf.graph_util.import_graph_def(body, given, [self._output])[0]
 
         return tf.function(imported, self._specs, autograph=False)
 

@@ -47,7 +47,7 @@ class RecordingFeatures:
         for first in range(0, len(spans), WINDOWS_AT_ONCE):
             batch = spans[first : first + WINDOWS_AT_ONCE]
             pooled = {extractor.name: self._pooled(extractor, batch, peaked) for extractor in self.extractors}
-            for number, level in enumerate(self.activities(batch)):
+            for number, level in enumerate(self._activities(batch)):
                 yield ClipFeatures({name: StreamFeatures(each[number]) for name, each in pooled.items()}, level)
 
     def _pooled(self, extractor: Extractor, spans: Sequence[Span], peaked: bool) -> Sequence[np.ndarray]:
@@ -63,7 +63,7 @@ class RecordingFeatures:
             sums.append(np.einsum("r,rvd->vd", weights.astype(np.float32), spool.read(places.start, places.stop)))
         return np.split(_traced_pool(backbone)(np.concatenate(sums)[:, None]).numpy(), len(spans))
 
-    def activities(self, spans: Sequence[Span]) -> list[float]:
+    def _activities(self, spans: Sequence[Span]) -> list[float]:
         """As a clip's is measured: the highest of its even windows'."""
         samples: list[np.ndarray] = []
         firsts = []

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from harrec.data.timelines import block_seconds
 from harrec.extraction.clips import ClipFeatures
 from harrec.extraction.features import RecordingFeatures, Span
 from harrec.heads import decoding
@@ -43,29 +44,37 @@ def _ask_along(
 ) -> list[Window]:
     """Middles count most, which sharpens boundaries. A shorter window at each end finds an action that begins there."""
     start, end = stretch
-    if end - start <= LONGEST_SINGLE * seconds:
-        return [_ask(recognizer, features, stretch, features.of_window(start, end), stretch)]
+    if end - start <= LONGEST_SINGLE * seconds:  # Any more of its blocks is a still spell, which adds no action.
+        return [_ask(recognizer, features, stretch, features.of_window(start, end), features.whole_blocks(start, end))]
     spans = [
         (start, start + END_SHARE * seconds),
         *features.slide(seconds, hop, stretch),
         (end - END_SHARE * seconds, end),
     ]
     pooled = features.of_windows(spans, peaked=True)
-    return [_ask(recognizer, features, span, own, stretch) for span, own in zip(spans, pooled, strict=True)]
+    block = block_seconds(recognizer.window)
+    return [
+        _ask(recognizer, features, span, own, _in_lengths_of(block, span, stretch))
+        for span, own in zip(spans, pooled, strict=True)
+    ]
 
 
-def _ask(recognizer: Recognizer, features: RecordingFeatures, span: Span, own: ClipFeatures, stretch: Span) -> Window:
+def _in_lengths_of(block: float, span: Span, stretch: Span) -> Span:
+    """The span round the same middle that lasts a whole number of blocks, as far as the stretch has room."""
+    seconds = min(block * max(1, round((span[1] - span[0]) / block)), stretch[1] - stretch[0])
+    start = float(np.clip((sum(span) - seconds) / 2, stretch[0], stretch[1] - seconds))
+    return start, start + seconds
+
+
+def _ask(recognizer: Recognizer, features: RecordingFeatures, span: Span, own: ClipFeatures, even: Span) -> Window:
     """`own` is the window's features.
 
     Features differ from the start of a block to its end, so part of one can be unlike any clip. Such a window is
-    judged again on whole blocks, and on the activity of a clip's length of its stretch.
+    judged again on the `even` span, in which each part of a block counts alike.
     """
     found = recognizer.answer(own)
     if found.unknown_reason == FAR:
-        blocks = features.of_window(*features.whole_blocks(*span))
-        start = max(min((sum(span) - recognizer.window) / 2, stretch[1] - recognizer.window), stretch[0])
-        (level,) = features.activities([(start, min(start + recognizer.window, stretch[1]))])
-        reason = recognizer.answer(dataclasses.replace(blocks, activity=level)).unknown_reason
+        reason = recognizer.answer(features.of_window(*even)).unknown_reason
         found = dataclasses.replace(found, unknown=reason is not None, unknown_reason=reason)
     return Window(*span, found)
 
