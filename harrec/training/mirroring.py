@@ -45,8 +45,8 @@ def _both_views(job: Job, clips: Sequence[int]) -> np.ndarray:
     """`[clips, 2, D]`. A network that is to be fine-tuned is asked as it is at the start."""
     if job.stream.tuned:
         backbone = KINDS[job.stream.name].describe(job.settings.replace(finetune="head")).backbone
-        assert isinstance(backbone, I3DBackbone)
-        backbone = dataclasses.replace(backbone, counts_motion=False)  # Its view has no plain flow to count.
+        if isinstance(backbone, I3DBackbone):  # A tuned stream's view has no plain flow to count.
+            backbone = dataclasses.replace(backbone, counts_motion=False)
         frozen = dataclasses.replace(job.extractor.loaded, stream=dataclasses.replace(job.stream, backbone=backbone))
         extractor = dataclasses.replace(job.extractor, loaded=frozen, views=2)
         features = stream_features([job.dataset.clips[i] for i in clips], extractor, job.cache)
