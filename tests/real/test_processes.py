@@ -129,7 +129,7 @@ def test_beam_divides_a_long_recording_between_workers(clips, tmp_path, decoded)
     video = write(tmp_path / "long.mp4", scene("down", fps=2, seconds=130), fps=2)
     arguments = ["prepare", video, "--beam", WORKERS, *flags(run_dir=run.run_dir, cache_dir=tmp_path)]
     isolated([sys.executable, "-m", "harrec.main", *arguments])
-    assert len(list(tmp_path.glob("entries/grids/*/*.zst"))) == 2
+    assert len(list(tmp_path.glob("entries/outlines/*/*.zst"))) == 2
     decoded.clear()
     assert harrec.find_actions(run.load(), video).segments[-1].end == 130
     assert not decoded

@@ -108,7 +108,7 @@ def test_fast_paths_on_real_weights(assets, checkpoint):
     )
 
 
-@pytest.mark.parametrize(("source", "shape"), [("from_rgb", (96, 96, 3)), ("from_rgb_grey", (224, 224, 2))])
+@pytest.mark.parametrize(("source", "shape"), [("from_rgb", (96, 96, 5)), ("from_rgb_grey", (224, 224, 2))])
 def test_flow_networks_from_rgb_weights(weights, source, shape):
     stream = start_stream("flow", Settings.create(**weights | {"flow_weights": source}, clip_frames=9), Machine())
     steps = np.full((9, 224, 224, 3), [140, 128, 0], np.uint8)
