@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from harrec.perception import zoom
+from harrec.perception import exposure, zoom
 from harrec.perception.framing import Framing
 
 FRAMES, JPEGS = tf.TensorSpec([None, None, None, 3], tf.uint8, "frames"), tf.TensorSpec([None], tf.string, "jpegs")
@@ -26,7 +26,8 @@ def traced_framing(framing: Framing) -> Callable[[tf.Tensor, tf.Tensor, tf.Tenso
                 lambda: frames[index],
             )
 
-        return framing.brightened(_zoomed(indices, fetch, framing) if framing.zooms else _each(indices, fetch, framing))
+        pictures = _zoomed(indices, fetch, framing) if framing.zooms else _each(indices, fetch, framing)
+        return exposure.brighten(pictures) if framing.brightens else pictures
 
     return framed
 

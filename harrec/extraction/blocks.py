@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import tensorflow as tf
 
-from harrec.extraction.framer import IMAGES, RoughFramer, Window, rough_detail, window_of
+from harrec.extraction.framer import IMAGES, RoughFramer, Window, brightened, rough_detail, window_of
 from harrec.perception import activity
 from harrec.perception.framing import Framing
 from harrec.video.picture import Picture, Scale
@@ -99,7 +99,7 @@ def divide(edges: np.ndarray, grids: Iterable[np.ndarray], seconds: float) -> It
 
 
 def _gain(sample: Sequence[Picture], framing: Framing, window: Window | None) -> float:
-    whole, shown = _framed(sample, framing), framing.brightened(_framed(sample, framing, window))
+    whole, shown = _framed(sample, framing), brightened(_framed(sample, framing, window), framing)
     if np.array_equal(whole, shown):
         return 1.0
     before, after = (float(activity.level(_traced_grids(framing)(frames))) for frames in (whole, shown))

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 import tensorflow as tf
 
-from harrec.perception import zoom
+from harrec.perception import exposure, zoom
 from harrec.perception.framing import Framing
 from harrec.video.picture import Picture, resized
 
@@ -43,7 +44,7 @@ class Framer:
         details = [shot.detail for shot in shots if shot.detail is not None]
         if details and (window := window_of(frames, details[0])):
             frames = np.stack([_framed(zoom.cut_out(detail, window), self.framing) for detail in details])
-        return np.asarray(self.framing.brightened(frames))
+        return brightened(frames, self.framing)
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,13 @@ def window_of(overviews: np.ndarray, detail: np.ndarray) -> Window | None:
     return None if zoom.is_whole(window, size) else tuple(window.tolist())
 
 
+def brightened(frames: np.ndarray, framing: Framing) -> np.ndarray:
+    """`exposure.brighten`, if the framing asks for it. OpenCV looks the levels up many times as fast."""
+    if not framing.brightens or not len(curve := _traced_curve(frames).numpy()):
+        return frames
+    return cv2.LUT(frames.reshape(len(frames), -1), curve).reshape(frames.shape)
+
+
 def _framed(image: np.ndarray, framing: Framing) -> np.ndarray:
     return _traced(framing)(image[None]).numpy()[0]
 
@@ -102,4 +110,5 @@ def _traced(framing: Framing) -> Callable[[np.ndarray], tf.Tensor]:
 
 
 _traced_detail = tf.function(zoom.detail, [IMAGES], autograph=False)
+_traced_curve = tf.function(exposure.curve_for, [IMAGES], autograph=False)
 _traced_window = tf.function(zoom.find_window, [IMAGES, tf.TensorSpec([2], tf.int32)], autograph=False)

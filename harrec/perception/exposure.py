@@ -16,13 +16,18 @@ SAMPLES = 512  # Evenly spaced quantiles, which stand for all the pixels.
 
 def brighten(frames: tf.Tensor) -> tf.Tensor:
     """uint8 RGB `[N, H, W, 3]` to the same. A clip that is well lit is returned as it is."""
+    curve = curve_for(frames)
+    return tf.cond(tf.size(curve) > 0, lambda: tf.gather(curve, tf.cast(frames, tf.int32)), lambda: frames)
+
+
+def curve_for(frames: tf.Tensor) -> tf.Tensor:
+    """What each of the 256 levels becomes, as uint8. It is empty for a clip that is well lit."""
     grey = tf.reshape(to_grey(frames[::STRIDE, ::STRIDE, ::STRIDE]), [-1])
     strength = tf.minimum((BRIGHT - tf.reduce_mean(grey)) / (BRIGHT - DARK), 1)
-    return tf.cond(strength > 0, lambda: tf.gather(_curve(grey, strength), tf.cast(frames, tf.int32)), lambda: frames)
+    return tf.cond(strength > 0, lambda: _curve(grey, strength), lambda: tf.zeros([0], tf.uint8))
 
 
 def _curve(grey: tf.Tensor, strength: tf.Tensor) -> tf.Tensor:
-    """What each of the 256 levels becomes, as uint8."""
     ordered = tf.sort(grey)
 
     def quantiles(shares: np.ndarray | float) -> tf.Tensor:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import tensorflow as tf
 
 from harrec.core.settings import Settings
-from harrec.perception import exposure
 
 MARGIN = 256 / 224  # Paper 1 crops 224 pixels from a short side of 256.
 LONGEST = 2  # Where the aspect ratio is kept, so is the middle of a frame up to this ratio.
@@ -43,10 +42,6 @@ class Framing:
             images = centre(images, shape[0], shape[1])
             target = tf.cast(tf.round(shape / tf.reduce_min(shape) * self.short_side), tf.int32)
         return tf.saturate_cast(tf.round(tf.image.resize(images, target, antialias=True)), tf.uint8)
-
-    def brightened(self, frames: tf.Tensor) -> tf.Tensor:
-        """The last step, on all the framed pictures of a chunk, uint8 `[N, H, W, 3]`."""
-        return exposure.brighten(frames) if self.brightens else frames
 
     def enough_pixels(self, height: float, width: float) -> tuple[int, int]:
         """The least height and width to which a frame of this shape can be scaled before `apply`, at no loss."""
