@@ -13,6 +13,7 @@ MARGIN = 1.25  # On that distance, since the groups at hand understate how far t
 FEW_CLIPS = 5  # The fewer the clips, the more they understate it: with this many, the margin is 2.
 FEW_GROUPS = 1  # Likewise for groups: with two, the margin is 1.5.
 QUIET = 0.6  # Of the activity of a class's quietest training clip, once there are many.
+NOISE_LEVELS = 0.5  # Less activity is rounding or compression. A class with so still a clip needs none.
 TRUSTED_CLIPS = 40  # With this many validation clips, the least confidence lies halfway between theirs and chance.
 
 
@@ -52,8 +53,15 @@ def fit_novelty(
         "scale": scale,
         "references": references,
         "farthest": farthest,
-        "least_activity": [QUIET * min(each, default=0) * len(each) / (len(each) + 2) for each in activities],
+        "least_activity": [_least_activity(each) for each in activities],
         "least_confidence": least_confidence,
     }
     floats = {name: np.asarray(array, np.float32) for name, array in arrays.items()}
     return Novelty(**floats, background=np.array(-1 if background is None else background, np.int32))
+
+
+def _least_activity(activities: np.ndarray) -> float:
+    quietest = min(activities, default=0.0)
+    if quietest < NOISE_LEVELS:
+        return 0.0
+    return QUIET * quietest * len(activities) / (len(activities) + 2)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import harrec
+from harrec.training.thresholds import fit_novelty
 from tests.making import MOTIONS, TINY, scene, write
 
 QUICK = TINY | {"export": False, "flow": "dis", "group_pattern": r"(p\d+)"}
@@ -57,9 +58,16 @@ def test_few_clips_reject_few_right_answers(tmp_path, people):
             write(tmp_path / "data" / motion / f"p{person}.mp4", scene(motion, 10 * person + number))
     recognizer = harrec.train(data_dir=tmp_path / "data", run_dir=tmp_path / "run", **QUICK).load()
     found = [(motion, recognizer.predict(scene(motion, seed))) for motion in MOTIONS for seed in range(100, 110)]
-    assert np.mean([answer.unknown for motion, answer in found if answer.label == motion]) <= 0.1
+    right = [answer for motion, answer in found if answer.label == motion]
+    assert np.mean([answer.unknown for answer in right]) <= 0.1, [answer.in_words() for answer in right]
     noise = np.random.default_rng(0).integers(0, 256, (16, 48, 48, 3), np.uint8)
     assert recognizer.predict(noise).unknown_reason == "unlike the training clips"
+
+
+def test_the_noise_of_motionless_clips_is_not_asked_of_new_ones():
+    activities = [np.array([0.00001, 0.02, 0.3]), np.array([20.0, 30.0])]
+    novelty = fit_novelty(np.eye(5), np.arange(5), activities, np.ones(5), None, None)
+    assert novelty.least_activity.tolist() == [0, 6]
 
 
 def test_thresholds_from_bfloat16_leave_room_for_float32(tmp_path):
