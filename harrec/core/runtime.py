@@ -1,6 +1,8 @@
 """Start TensorFlow quietly, and choose how the networks run on this machine."""
 
+import ctypes
 import functools
+import gc
 import importlib
 import logging
 import os
@@ -20,6 +22,10 @@ from harrec.core.cache import Cache
 from harrec.core.errors import HarrecError
 from harrec.core.gpus import unused_gpu_advice
 from harrec.core.progress import say
+
+M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD = -1, -2, -3
+MALLOC_SETTINGS = {M_TRIM_THRESHOLD: 256 << 20, M_TOP_PAD: 64 << 20, M_MMAP_THRESHOLD: 32 << 20}
+OBJECTS_BETWEEN_COLLECTIONS = 20_000  # Importing and tracing make millions, which all stay.
 
 _own_cache: Cache | None = None
 
@@ -42,6 +48,10 @@ def own_the_process(cache: Cache) -> None:
     """Tells `start` that no other code uses TensorFlow here, so that it may take short cuts which affect all of it."""
     global _own_cache
     _own_cache = cache
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    if platform.libc_ver()[0] == "glibc":  # By default it hands every large array back, and the next one faults in.
+        for parameter, size in MALLOC_SETTINGS.items():
+            ctypes.CDLL(None).mallopt(parameter, size)
 
 
 def start() -> None:

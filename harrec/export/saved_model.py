@@ -47,8 +47,6 @@ def write_saved_model(recognizer: Recognizer, folder: Path, xla: bool) -> None:
         compiled = dataclasses.replace(recognizer, voters=tuple(map(_with_xla, recognizer.voters)))
         module.serve_xla, module.serve_jpeg_xla = _servers(compiled)
         signatures |= {"serving_xla": module.serve_xla, "serving_jpeg_xla": module.serve_jpeg_xla}
-    for function in signatures.values():  # Tracing makes the variables.
-        function.get_concrete_function()
     module.stored = list(stored.values())
     try:
         tf.saved_model.save(
@@ -65,6 +63,8 @@ def _with_xla(voter: Voter) -> Voter:
 
 def _servers(recognizer: Recognizer) -> tuple[Callable[..., Any], Callable[..., Any]]:
     """The functions that take frames and JPEGs. They share one graph, to which each gives none of the other kind."""
+    for voter in recognizer.voters:
+        voter.stream.load_graphs()  # That makes their variables, which must be there before saving traces these.
 
     @tf.function(input_signature=[FRAMES, JPEGS, FPS], autograph=False)
     def answer(frames: tf.Tensor, jpegs: tf.Tensor, fps: tf.Tensor) -> dict[str, tf.Tensor]:

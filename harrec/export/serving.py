@@ -5,11 +5,10 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from harrec.export.framing import traced_framing
-from harrec.extraction.clips import ACTIVITY_SAMPLING
 from harrec.inference.recognizer import Recognizer, Voter
 from harrec.perception import activity
 from harrec.perception.framing import Framing
-from harrec.streams.sampling import chunk_bounds
+from harrec.streams.sampling import activity_frames, chunk_bounds
 from harrec.video.recording import MAX_SECONDS
 
 Framed = Callable[[tf.Tensor, Framing], tf.Tensor]  # From the indices of a chunk's frames to their framed pictures.
@@ -59,8 +58,7 @@ def _activity(framing: Framing, times: tf.Tensor, duration: tf.Tensor, framed: F
     def level_of(frames: tf.Tensor) -> tf.Tensor:
         return activity.level(activity.grids(framed(frames, framing), framing))[None]
 
-    frames = ACTIVITY_SAMPLING.frames(times, duration)
-    return tf.reduce_max(_chunk_by_chunk(level_of, frames, ACTIVITY_SAMPLING.chunk, rank=1))
+    return tf.reduce_max(_chunk_by_chunk(level_of, activity_frames(times, duration), activity.FRAMES, rank=1))
 
 
 def _chunk_by_chunk(function: Callable[[tf.Tensor], tf.Tensor], steps: tf.Tensor, most: int, rank: int) -> tf.Tensor:

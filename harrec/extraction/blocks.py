@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from harrec.extraction.framer import IMAGES, RoughFramer, Window, brightened, rough_detail, window_of
-from harrec.perception import activity
+from harrec.perception import activity, zoom
 from harrec.perception.framing import Framing
 from harrec.video.picture import Picture, Scale
 
@@ -25,8 +25,8 @@ class Outline:
 
     frames: range  # Its positions in the part.
     grids: np.ndarray  # Those of the whole frames.
-    window: Window | None = None
-    gain: float = 1.0  # How many times as much activity the streams see, closer or brighter, as the grids show.
+    window: Window | None
+    gain: float  # How many times as much activity the streams see, closer or brighter, as the grids show.
 
 
 def to_stored(outlines: Sequence[Outline]) -> dict[str, np.ndarray]:
@@ -63,16 +63,24 @@ def scan(
     if framing.zooms:
         scales.append(rough_detail)
 
+    def to_hold(picture: Picture) -> Picture:
+        """Most blocks need no detail, so a frame that is no larger than its detail waits as it was decoded."""
+        if framing.zooms and max(picture.shown_size) <= zoom.DETAIL:
+            return picture
+        return picture.reduced_to(scales)
+
     def grids() -> Iterator[np.ndarray]:
-        while new := [picture.reduced_to(scales) for picture in itertools.islice(pictures, FRAMES_A_CALL)]:
+        while new := [to_hold(picture) for picture in itertools.islice(pictures, FRAMES_A_CALL)]:
             held.extend(new)
             yield from _traced_grids(framing)(_framed(new, framing)).numpy()
 
     for frames, own_grids in divide(edges, grids(), seconds):
         own = [held.popleft() for _ in frames]
         sample = [own[i] for i in activity.spread_over(len(own))]
-        window = window_of(_framed(sample, framing), own[0].as_made_by(rough_detail)) if framing.zooms else None
-        outline = Outline(frames, own_grids, window, _gain(sample, framing, window))
+        whole = _framed(sample, framing)
+        window = window_of(whole, own[0].as_made_by(rough_detail)) if framing.zooms else None
+        shown = brightened(_framed(sample, framing, window) if window else whole, framing)
+        outline = Outline(frames, own_grids, window, _gain(whole, shown, framing))
         framers = [RoughFramer.of(each, window) for each in framings]
         yield outline, [picture.reduced_to(framers) for picture in own]
 
@@ -98,9 +106,8 @@ def divide(edges: np.ndarray, grids: Iterable[np.ndarray], seconds: float) -> It
         start = stop
 
 
-def _gain(sample: Sequence[Picture], framing: Framing, window: Window | None) -> float:
-    whole, shown = _framed(sample, framing), brightened(_framed(sample, framing, window), framing)
-    if np.array_equal(whole, shown):
+def _gain(whole: np.ndarray, shown: np.ndarray, framing: Framing) -> float:
+    if shown is whole:
         return 1.0
     before, after = (float(activity.level(_traced_grids(framing)(frames))) for frames in (whole, shown))
     return max(after / max(before, 1e-6), 1.0)

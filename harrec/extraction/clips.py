@@ -22,10 +22,9 @@ from harrec.extraction.reading import Reading, key_for
 from harrec.extraction.tasks import Batch, Chunk, Rows, gather
 from harrec.perception import activity
 from harrec.perception.framing import Framing
-from harrec.streams.sampling import Spread, chunk_bounds
+from harrec.streams.sampling import activity_frames
 from harrec.streams.stream import to_json
 
-ACTIVITY_SAMPLING = Spread(activity.FRAMES)
 PICTURES = 4  # Of each training clip, for the report.
 
 
@@ -181,17 +180,14 @@ class _ClipPlan:
         return StreamFeatures(views, steps, sum(each.empty_masks for each in rows))
 
 
-def _activity_frames(times: np.ndarray, duration: float) -> list[np.ndarray]:
-    """The runs of frames in which a clip's activity is measured. The clip's own is the highest of theirs."""
-    frames = ACTIVITY_SAMPLING.frames(tf.constant(times, tf.float64), tf.constant(duration, tf.float64)).numpy()
-    return np.split(frames, chunk_bounds(len(frames), ACTIVITY_SAMPLING.chunk).numpy()[1:-1])
-
-
 def _activity_readings(footage: Footage, framing: Framing) -> list[Reading]:
+    """One for each window. A clip's activity is the highest of theirs."""
+
     def make(pictures: np.ndarray) -> np.ndarray:
         return np.asarray(activity.level(activity.grids(pictures, framing)))
 
-    runs = [footage.first_frame + run for run in _activity_frames(footage.video.times, footage.video.duration)]
+    times, duration = (tf.constant(each, tf.float64) for each in (footage.video.times, footage.video.duration))
+    runs = footage.first_frame + activity_frames(times, duration).numpy().reshape(-1, activity.FRAMES)
     key = functools.partial(key_for, footage.content, ["activity", to_json(framing)])
     framer = Framer(framing)
     return [Reading(frames, framer, make, "activity", key(frames), join=framer.join) for frames in runs]

@@ -13,7 +13,7 @@ from harrec.core.progress import track
 from harrec.data.timelines import LONGEST_WINDOW
 from harrec.extraction.clips import ClipFeatures, StreamFeatures
 from harrec.extraction.extractor import Extractor
-from harrec.extraction.recordings import Block, RecordingPass, TimedRows
+from harrec.extraction.recordings import Block, RecordingPass
 from harrec.extraction.spool import Spool, spooled
 from harrec.perception import activity
 from harrec.streams.backbones import I3DBackbone
@@ -37,7 +37,8 @@ class RecordingFeatures:
     rows: Mapping[str, Spool]
     start: float
     end: float
-    gains: TimedRows  # Each block's, at its start.
+    block_starts: np.ndarray
+    gains: np.ndarray  # Each block's.
 
     def of_window(self, start: float, end: float) -> ClipFeatures:
         return next(self.of_windows([(start, end)]))
@@ -77,14 +78,14 @@ class RecordingFeatures:
 
     def whole_blocks(self, start: float, end: float) -> Span:
         """The span of the blocks that lie mostly in the window, and of the one that holds its middle."""
-        edges = np.append(self.gains.times, self.end)
+        edges = np.append(self.block_starts, self.end)
         own = min(int(np.searchsorted(edges, (start + end) / 2, "right")), len(edges) - 1) - 1
         first, stop = np.searchsorted((edges[:-1] + edges[1:]) / 2, [start, end])
         return float(edges[min(first, own)]), float(edges[max(stop, own + 1)])
 
     def gain_at(self, times: np.ndarray) -> np.ndarray:
         """What the activity of the grids is multiplied by at each time, to give that which the streams see."""
-        return self.gains.values[np.maximum(np.searchsorted(self.gains.times, times, "right") - 1, 0)]
+        return self.gains[np.maximum(np.searchsorted(self.block_starts, times, "right") - 1, 0)]
 
     def grids_at(self, times: np.ndarray) -> np.ndarray:
         """The grid that comes next at each time, `[*times.shape, h, w]`. The times should lie close together."""
@@ -104,8 +105,8 @@ class RecordingFeatures:
 @contextmanager
 def features_of(blocks: Iterable[Block], extractors: Sequence[Extractor], span: Span) -> Iterator[RecordingFeatures]:
     """Takes in blocks that cover `span`. The result can be used inside the `with` block."""
-    with spooled(blocks) as (grids, rows, gains):
-        yield RecordingFeatures(extractors, grids, rows, *span, gains)
+    with spooled(blocks) as (grids, rows, block_starts, gains):
+        yield RecordingFeatures(extractors, grids, rows, *span, block_starts, gains)
 
 
 def with_progress(blocks: Iterable[Block], span: Span, name: str) -> Iterator[Block]:

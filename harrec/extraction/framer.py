@@ -8,9 +8,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 import tensorflow as tf
+from scipy import sparse
 
 from harrec.perception import exposure, zoom
-from harrec.perception.framing import Framing
+from harrec.perception.framing import Framing, scale
 from harrec.video.picture import Picture, resized
 
 IMAGES = tf.TensorSpec([None, None, None, 3], tf.uint8)
@@ -95,7 +96,21 @@ def brightened(frames: np.ndarray, framing: Framing) -> np.ndarray:
 
 
 def _framed(image: np.ndarray, framing: Framing) -> np.ndarray:
-    return _traced(framing)(image[None]).numpy()[0]
+    """`framing.apply` for one picture. A plain squeeze is the same sums as two products, which are quicker."""
+    if framing.region or framing.keeps_aspect:
+        return _traced(framing)(image[None]).numpy()[0]
+    levels = image.astype(np.float32)
+    for _ in ("rows", "columns"):
+        scaled = _scaling(len(levels), framing.size) @ levels.reshape(len(levels), -1)
+        levels = cv2.transpose(scaled.reshape(framing.size, -1, 3))
+    return cv2.convertScaleAbs(levels)
+
+
+@functools.lru_cache(64)
+def _scaling(length: int, size: int) -> sparse.csr_array:
+    """`[size, length]`: the weights with which `Framing.apply` scales one side."""
+    identity = np.eye(length, dtype=np.float32)[None, :, None]
+    return sparse.csr_array(scale(identity, [size, 1]).numpy()[0, :, 0])
 
 
 @functools.cache

@@ -2,6 +2,7 @@
 
 import hashlib
 import heapq
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -39,7 +40,10 @@ def read_once(fetch: Fetch, readings: Sequence[Reading]) -> Iterator[tuple[Readi
 
     Damage fails the readings that need the damaged place, and the video is taken up again for the others.
     """
-    waiting = {number: _Collector(reading) for number, reading in enumerate(readings)}
+    alike = defaultdict(list)
+    for reading in readings:
+        alike[reading.frames.tobytes(), reading.scale, reading.join].append(reading)
+    waiting = {number: _Collector(group) for number, group in enumerate(alike.values())}
     while waiting:
         queue = [(collector.next_frame, number) for number, collector in waiting.items()]
         heapq.heapify(queue)
@@ -50,18 +54,21 @@ def read_once(fetch: Fetch, readings: Sequence[Reading]) -> Iterator[tuple[Readi
                     number = heapq.heappop(queue)[1]
                     collector = waiting[number]
                     if collector.take(picture):
-                        yield waiting.pop(number).reading, collector.result()
+                        yield from waiting.pop(number).results()
                     else:
                         heapq.heappush(queue, (collector.next_frame, number))
         except VideoError as error:
             first = min(collector.next_frame for collector in waiting.values())
             for number in [number for number, collector in waiting.items() if collector.wanted[0] <= first]:
-                yield waiting.pop(number).reading, error
+                for reading in waiting.pop(number).readings:
+                    yield reading, error
 
 
 class _Collector:
-    def __init__(self, reading: Reading) -> None:
-        self.reading, self.wanted = reading, np.unique(reading.frames)
+    """Holds the frames of readings that differ only in what they make of them."""
+
+    def __init__(self, readings: Sequence[Reading]) -> None:
+        self.readings, self.wanted = readings, np.unique(readings[0].frames)
         self._kept: list[Any] = []
 
     @property
@@ -70,11 +77,12 @@ class _Collector:
 
     def take(self, picture: Picture) -> bool:
         """Takes the next frame, and returns whether it was the last."""
-        self._kept.append(picture.as_made_by(self.reading.scale))
+        self._kept.append(picture.as_made_by(self.readings[0].scale))
         return len(self._kept) == len(self.wanted)
 
-    def result(self) -> np.ndarray:
-        frames = self.reading.frames
-        kept = self.reading.join([self._kept[place] for place in np.searchsorted(self.wanted, frames).flat])
+    def results(self) -> Iterator[tuple[Reading, np.ndarray]]:
+        first = self.readings[0]
+        kept = first.join([self._kept[place] for place in np.searchsorted(self.wanted, first.frames).flat])
         self._kept.clear()
-        return self.reading.make(kept.reshape(frames.shape + kept.shape[1:]))
+        for reading in self.readings:
+            yield reading, reading.make(kept.reshape(reading.frames.shape + kept.shape[1:]))

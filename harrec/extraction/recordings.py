@@ -44,7 +44,7 @@ class Block:
     times: np.ndarray  # Of the frames that were looked at, in seconds from the video's first frame.
     grids: np.ndarray  # Their `activity.grids`.
     rows: dict[str, TimedRows]  # By stream.
-    gain: float = 1.0  # As in its `Outline`.
+    gain: float  # As in its `Outline`.
 
 
 class RecordingPass:

@@ -37,8 +37,8 @@ class Spool:
 
 
 @contextmanager
-def spooled(blocks: Iterable[Block]) -> Iterator[tuple[Spool, dict[str, Spool], TimedRows]]:
-    """Yields the grids of all the blocks, each stream's rows, and each block's gain."""
+def spooled(blocks: Iterable[Block]) -> Iterator[tuple[Spool, dict[str, Spool], np.ndarray, np.ndarray]]:
+    """Yields the grids of all the blocks, each stream's rows, and each block's start and gain."""
     with ExitStack() as stack:
         files: dict[str | None, IO[bytes]] = defaultdict(lambda: stack.enter_context(tempfile.TemporaryFile()))
         times, shapes, gains, starts = defaultdict(list), {}, [], []
@@ -51,4 +51,4 @@ def spooled(blocks: Iterable[Block]) -> Iterator[tuple[Spool, dict[str, Spool], 
                 shapes[name] = rows.values.shape[1:]
         spools = {name: Spool(file, np.concatenate(times[name]), shapes[name]) for name, file in files.items()}
         by_stream = {name: spool for name, spool in spools.items() if name}
-        yield spools[None], by_stream, TimedRows(np.array(gains), np.array(starts))
+        yield spools[None], by_stream, np.array(starts), np.array(gains)

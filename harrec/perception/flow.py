@@ -14,6 +14,7 @@ from harrec.core.runtime import Machine
 
 Solver = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]  # Two grey float32 `[N, H, W]` to flow `[N, H, W, 2]` in pixels.
 
+LUMA = (0.299, 0.587, 0.114)
 BOUND, ZERO, LEVELS = 20, 128, 127
 GAIN = 3.0  # Most flow is far below its bound, so it is multiplied by this for networks that never saw flow.
 STILL, COLOUR, HUES = 0.5, 0.6, (0, math.tau / 3, -math.tau / 3)  # How `paint` draws.
@@ -62,8 +63,13 @@ def traced_tvl1(machine: Machine) -> Solver:
 
 def to_grey(frames: tf.Tensor, shrink: int = 1) -> tf.Tensor:
     """uint8 RGB `[N, H, W, 3]` to float32 luma `[N, H / shrink, W / shrink]` in 0..255."""
-    grey = tf.tensordot(tf.cast(frames, tf.float32), [0.299, 0.587, 0.114], 1)
-    return tf.nn.avg_pool2d(grey[..., None], shrink, shrink, "VALID")[..., 0] if shrink > 1 else grey
+    count, height, width = tf.shape(frames)[0], tf.shape(frames)[1] // shrink, tf.shape(frames)[2] // shrink
+    levels = tf.cast(frames, tf.float32)
+    if shrink > 1:  # Whole rows are added first, which is quick and leaves less to do.
+        rows = tf.reshape(levels[:, : height * shrink, : width * shrink], [count * height, shrink, -1])
+        levels = tf.reduce_sum(rows, 1)
+    weights = np.tile(LUMA, shrink).astype(np.float32)[:, None] / shrink**2
+    return tf.reshape(tf.matmul(tf.reshape(levels, [-1, 3 * shrink]), weights), [count, height, width])
 
 
 def quantize(flow: tf.Tensor) -> tf.Tensor:

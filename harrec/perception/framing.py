@@ -41,7 +41,7 @@ class Framing:
             shape = tf.minimum(shape, LONGEST * tf.reduce_min(shape))
             images = centre(images, shape[0], shape[1])
             target = tf.cast(tf.round(shape / tf.reduce_min(shape) * self.short_side), tf.int32)
-        return tf.saturate_cast(tf.round(tf.image.resize(images, target, antialias=True)), tf.uint8)
+        return tf.saturate_cast(tf.round(scale(images, target)), tf.uint8)
 
     def enough_pixels(self, height: float, width: float) -> tuple[int, int]:
         """The least height and width to which a frame of this shape can be scaled before `apply`, at no loss."""
@@ -50,6 +50,11 @@ class Framing:
             return round(self.size / (bottom - top)), round(self.size / (right - left))
         factor = self.short_side / min(height * (bottom - top), width * (right - left))
         return round(height * factor), round(width * factor)
+
+
+def scale(images: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+    """`[N, H, W, C]` to float32 `[N, *size, C]`, with anti-aliasing."""
+    return tf.image.resize(images, size, antialias=True)
 
 
 def centre(images: tf.Tensor, height: tf.Tensor | int, width: tf.Tensor | int) -> tf.Tensor:

@@ -46,7 +46,7 @@ def _start_stream(name: str, settings: Settings, machine: Machine) -> "LoadedStr
     from harrec.streams.loaded import LoadedStream, Weights, empty_network
 
     stream, published = KINDS[name].describe(settings), KINDS[name].read_weights(settings)
-    network = empty_network(stream.backbone, machine.device, machine.policy)
+    network = empty_network(stream.backbone, machine)
     if published is None:
         backbone = tensors.random_weights(network, settings.seed)
     else:

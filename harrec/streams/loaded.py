@@ -12,7 +12,7 @@ import tensorflow as tf
 from harrec.core.cache import Cache
 from harrec.core.programs import Function, program
 from harrec.core.runtime import Machine
-from harrec.streams.backbones import Backbone
+from harrec.streams.backbones import Backbone, I3DBackbone
 from harrec.streams.stream import Stream, to_json
 
 if TYPE_CHECKING:
@@ -52,9 +52,11 @@ class LoadedStream:
     def embed(self, inputs: tf.Tensor) -> tf.Tensor:
         """What the network sees, `[V, T, H, W, C]`, to float32 rows `[V, R, ...]`."""
         length = inputs.shape[1] if self.machine.device == "gpu" else None  # There XLA compiles for one at a time.
-        if length not in self._embedders:
-            self._embedders[length] = self._new_embedder(length)
-        return self._embedders[length](inputs)
+        return self._embedder(length)(inputs)
+
+    def load_graphs(self) -> tuple[Function, Function]:
+        """Does now what the first `prepare` and `embed` on a CPU would."""
+        return self._prepare, self._embedder(None)
 
     @functools.cached_property
     def steps_key(self) -> list[Any]:
@@ -85,8 +87,8 @@ class LoadedStream:
         )
 
     @functools.cached_property
-    def _embedders(self) -> dict[int | None, Function]:
-        return {}
+    def _embedder(self) -> Callable[[int | None], Function]:
+        return functools.cache(self._new_embedder)
 
     def _new_embedder(self, length: int | None) -> Function:
         view, backbone, machine = self.stream.view, self.stream.backbone, self.machine
@@ -95,7 +97,7 @@ class LoadedStream:
         def define() -> Function:
             from harrec.networks import tensors
 
-            network = empty_network(backbone, machine.device, machine.policy)
+            network = empty_network(backbone, machine)
 
             def embed(inputs: tf.Tensor, flat: tf.Tensor) -> tf.Tensor:
                 with tensors.using(network, _unflattened(flat, weights)):
@@ -125,11 +127,17 @@ class LoadedStream:
         return traced.with_array(flat, may_bind)
 
 
-@functools.lru_cache(4)
-def empty_network(backbone: Backbone, device: Any, policy: str) -> "Network":
+def empty_network(backbone: Backbone, machine: Machine) -> "Network":
     """A network to trace with and to check weights against. Its own weights are never changed."""
+    if isinstance(backbone, I3DBackbone):  # Streams that only pool differently share one.
+        backbone = I3DBackbone(backbone.channels, backbone.width, blocks=())
+    return _built(backbone, Machine(machine.device, machine.policy))
+
+
+@functools.lru_cache(4)
+def _built(backbone: Backbone, machine: Machine) -> "Network":
     with tf.init_scope():
-        return backbone.build(Machine(device, policy))
+        return backbone.build(machine)
 
 
 @functools.lru_cache(16)

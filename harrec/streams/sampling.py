@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import tensorflow as tf
 
 from harrec.data.timelines import LONGEST_WINDOW
+from harrec.perception import activity
 
 TOLERANCE = 1.5e-4  # Seconds. A wanted time that falls on a frame's own gets that frame, whatever the rounding.
 FRAMES_A_ROW = 4  # I3D gives one row of features for this many frames.
@@ -58,6 +59,11 @@ class Stills:
 
 
 Sampling = Spread | FixedRate | Stills
+
+
+def activity_frames(times: tf.Tensor, duration: tf.Tensor) -> tf.Tensor:
+    """`activity.FRAMES` for each window of a clip. They are among those that I3D usually takes, so are framed already."""
+    return Spread(2 * activity.FRAMES).frames(times, duration)[::2]
 
 
 def frame_indices(times: tf.Tensor, wanted: tf.Tensor) -> tf.Tensor:

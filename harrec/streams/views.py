@@ -36,7 +36,7 @@ class Colour:
 
     def motion(self, inputs: tf.Tensor) -> Motion:
         """Of what was shown, `[V, T, H, W, C]`."""
-        grey = tf.tensordot(inputs[:, :, ::2], [1 / 3] * 3, 1)[..., ::2]  # This order is several times as quick.
+        grey = _mean_at_half_size(inputs, 3)
         return Motion(tf.square(tf.concat([grey[:, 1:], grey[:, -2:-1]], 1) - grey))
 
 
@@ -71,7 +71,7 @@ class FlowField:
         return tf.clip_by_value(_enhanced(steps, self.alpha) * self.gain, -1, 1)
 
     def motion(self, inputs: tf.Tensor) -> Motion:
-        return Motion(tf.reduce_mean(tf.square(inputs[:, :, ::2, ::2]), -1))
+        return Motion(_mean_at_half_size(tf.square(inputs), 2))
 
 
 @dataclass(frozen=True)
@@ -96,11 +96,19 @@ class PaintedFlow:
         return tf.concat([painted, plain * (flow.BOUND * self.plain_gain)], -1)
 
     def motion(self, inputs: tf.Tensor) -> Motion:
-        energy = tf.reduce_mean(tf.square(inputs[:, :, ::2, ::2, :3] - flow.STILL), -1)
+        energy = _mean_at_half_size(tf.square(inputs - flow.STILL), 3)
         return Motion(energy, inputs[..., 3:] if self.plain_gain else None)
 
 
 View = Colour | FlowField | PaintedFlow
+
+
+def _mean_at_half_size(inputs: tf.Tensor, channels: int) -> tf.Tensor:
+    """The mean of the first `channels` of `[V, T, H, W, C]`, at every second pixel. A strided slice is far slower."""
+    height, width, depth = inputs.shape[2:]
+    shares = [1 / channels] * channels + [0.0] * (depth - channels)
+    means = tf.tensordot(tf.gather(inputs, tf.range(0, height, 2), axis=2), shares, 1)
+    return tf.gather(means, tf.range(0, width, 2), axis=3)
 
 
 def _enhanced(steps: tf.Tensor, alpha: float) -> tf.Tensor:

@@ -107,5 +107,5 @@ def test_frames_that_are_given_as_an_array_are_not_stored(run_dir, tmp_path):
     ("window", "expected"), [((4.5, 5), (4, 8)), ((1, 7), (0, 8)), ((3, 9.5), (4, 10)), ((9.9, 10), (8, 10))]
 )
 def test_a_window_is_widened_to_the_blocks_that_it_mostly_covers(window, expected):
-    features = RecordingFeatures([], None, {}, 0, 10, recordings.TimedRows(np.ones(3), np.array([0, 4, 8])))
+    features = RecordingFeatures([], None, {}, 0, 10, np.array([0, 4, 8]), np.ones(3))
     assert features.whole_blocks(*window) == expected
