@@ -22,10 +22,11 @@ setup(
     extras_require={
         "beam": ["apache-beam>=2.60"],
         "dev": [
-            *("hypothesis", "import-linter", "ipykernel", "mypy", "nbclient", "playwright", "pympi-ling", "pytest"),
-            *("pytest-xdist", "ruff", "types-defusedxml"),
+            *("hypothesis", "import-linter", "ipykernel", "mypy", "nbclient", "onnx", "onnxruntime", "playwright"),
+            *("pympi-ling", "pytest", "pytest-xdist", "ruff", "types-defusedxml"),
         ],
         "gpu": ["tensorflow[and-cuda]; sys_platform == 'linux'"],
+        "onnx": ["onnx>=1.17", "onnxruntime>=1.20"],
     },
     entry_points={"console_scripts": ["harrec=harrec.main:run"]},
 )

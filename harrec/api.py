@@ -1,6 +1,7 @@
 """What `import harrec` offers. Keywords are the flags' names. Bad input raises `HarrecError`."""
 
 import contextlib
+import importlib.util
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -195,28 +196,35 @@ def evaluate(run_dir: Place, output: Place | None = None, **flags: Any) -> dict[
     return metrics
 
 
-def export_run(run_dir: Place, output: Place | None = None, xla: bool = True, **flags: Any) -> Path:
-    """Writes a run's recogniser as a SavedModel.
+def export_run(
+    run_dir: Place, output: Place | None = None, xla: bool = True, format: str = "auto", **flags: Any
+) -> Path:
+    """Writes a run's recogniser as a SavedModel, or as one ONNX file.
 
     Args:
         run_dir: A folder that `train` made.
-        output: The SavedModel's folder. By default it is the run's saved_model/.
-        xla: Whether to add the signatures that are quicker, but need XLA.
+        output: The SavedModel's folder, by default the run's saved_model/. Or the ONNX file, by default model.onnx.
+        xla: Whether to give a SavedModel the signatures that are quicker, but need XLA.
+        format: "saved_model" or "onnx". By default it is "onnx" if `output` ends so.
         **flags: `cache_dir`.
 
     Returns:
-        The SavedModel's folder.
+        The folder or the file.
 
     Example:
         >>> harrec.export_run("runs/mine", "served/1")
         PosixPath('served/1')
+        >>> harrec.export_run("runs/mine", "mine.onnx")
+        PosixPath('mine.onnx')
     """
-    cache = Cache(Settings.create(**flags))
+    cache, onnx_file = Cache(Settings.create(**flags)), _onnx_file(Options.create(format=format).format, output)
     require_model(Path(run_dir))
     runtime.start()
     from harrec.runs.folder import locked
-    from harrec.workflows.export import export_elsewhere, export_into_run
+    from harrec.workflows.export import export_elsewhere, export_into_run, export_onnx
 
+    if onnx_file:
+        return export_onnx(Path(run_dir), onnx_file, cache)
     if output and Path(output).resolve() != (Path(run_dir) / SAVED_MODEL).resolve():
         return export_elsewhere(Path(run_dir), Path(output), xla, cache)
     with locked(Path(run_dir)):
@@ -356,3 +364,15 @@ def enhance_flow(flow: Any, mask: Any, alpha: float = 0.1) -> Any:
             f"enhance_flow takes uint8 flow [..., 2] and a mask [...], not {flow.shape} and {mask.shape}."
         )
     return enhancement.enhance_flow(flow, mask, Settings.create(alpha=alpha).enhancement)
+
+
+def _onnx_file(format: str, output: Place | None) -> Path | None:
+    """Where an export goes if it is in ONNX."""
+    is_named_so = Path(output or "").suffix.lower() == ".onnx"
+    if format != "onnx" and not is_named_so:
+        return None
+    if format == "saved_model" or (output and not is_named_so):
+        raise HarrecError(f"--output={output} does not suit --format={format}. Only an ONNX file ends in .onnx.")
+    if not importlib.util.find_spec("onnx"):
+        raise HarrecError("Exporting to ONNX needs harrec's onnx extra. Run: pip install onnx")
+    return Path(output or "model.onnx")

@@ -113,9 +113,10 @@ def evaluate(call: Call) -> None:
 
 
 def export(call: Call) -> None:
-    """Writes a run's SavedModel to its saved_model/, or to --output."""
+    """Writes a run's recogniser as a SavedModel or as one ONNX file, by default saved_model/ in the run, or model.onnx."""
     cache_flags = {name: value for name, value in call.given.items() if name.startswith("cache_")}
-    show(f"Wrote {harrec.export_run(call.run_dir(), call.options.output, call.settings.xla, **cache_flags)}")
+    output, format = call.options.output, call.options.format
+    show(f"Wrote {harrec.export_run(call.run_dir(), output, call.settings.xla, format, **cache_flags)}")
 
 
 def timeline(call: Call) -> int:
@@ -208,7 +209,7 @@ COMMANDS = {
     "prepare": Command(prepare, (*TRAINING, "prepare"), "[VIDEO_OR_FOLDER...]"),
     "predict": Command(predict, (*PREDICTING, "output"), "VIDEO_OR_FOLDER..."),
     "evaluate": Command(evaluate, ("data", "folder", "cache", "precision", "output")),
-    "export": Command(export, ("folder", "cache", "export", "output")),
+    "export": Command(export, ("folder", "cache", "export", "format", "output")),
     "timeline": Command(timeline, (*PREDICTING, "windows", "timeline", "output"), "VIDEO_OR_FOLDER..."),
     "live": Command(live, (*PREDICTING, "windows"), "SOURCE"),
     "explain": Command(explain, (*PREDICTING, "output"), "VIDEO"),

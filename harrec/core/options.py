@@ -9,6 +9,9 @@ from harrec.core.fields import convert, option
 @dataclasses.dataclass(frozen=True)
 class Options:
     output: str = option("", "output", "Where to write the result.")
+    format: str = option(
+        "auto", "format", "auto: onnx if --output ends so, else saved_model.", choices=("auto", "saved_model", "onnx")
+    )
     window: float = option(0.0, "windows", "A window's seconds; 0: the training clips' usual length.", (0, 600))
     hop: float = option(0.0, "windows", "Seconds from one window to the next; 0: the usual.", (0, 3600))
     annotate: bool = option(False, "timeline", "Also write the video with its labels into the --output folder.")

@@ -35,14 +35,23 @@ class Program:
         """The function of the other inputs, for an export."""
         return lambda *inputs: self._as_function(*inputs, weights)
 
+    def with_constants(self, weights: np.ndarray) -> Function:
+        """The function of the other inputs, for an export that has no variables. It is laid into the caller's graph."""
+        folded = self._folded(self._session({}), weights)
+
+        def call(*inputs: tf.Tensor) -> tf.Tensor:
+            shaped = map(tf.ensure_shape, inputs, (spec.shape for spec in self._specs))
+            return self._imported(dict(zip(self._inputs, shaped, strict=True)) | folded)
+
+        return call
+
     def with_array(self, weights: np.ndarray, may_bind: bool) -> Function:
         """The function of the other inputs. What depends on the weights alone, such as folding batch norm, is done now.
 
         If it `may_bind` and is called often, the results become constants, so that oneDNN lays out each kernel once.
         """
-        names = _weights_frontier(self._graph, self._inputs, self._weights)
         session, calls, lock = self._session({}), itertools.count(), threading.Lock()
-        folded = session.run({name: name for name in names}, {self._weights: weights})
+        folded = self._folded(session, weights)
         bound = functools.cache(lambda: self._session(folded))
 
         def call(*inputs: tf.Tensor) -> tf.Tensor:
@@ -55,6 +64,10 @@ class Program:
 
         return call
 
+    def _folded(self, session: tf.compat.v1.Session, weights: np.ndarray) -> dict[str, np.ndarray]:
+        names = _weights_frontier(self._graph, self._inputs, self._weights)
+        return session.run({name: name for name in names}, {self._weights: weights})
+
     def _session(self, constants: Mapping[str, np.ndarray]) -> tf.compat.v1.Session:
         with tf.Graph().as_default() as graph:
             with tf.name_scope("bound"):
@@ -64,31 +77,41 @@ class Program:
 
     @functools.cached_property
     def _as_function(self) -> Function:
-        names, body = [*self._inputs, self._weights], tf.compat.v1.GraphDef(library=self._graph.library)
-        body.versions.CopyFrom(self._graph.versions)
-        body.node.extend(node for node in self._graph.node if node.op != "Placeholder")
-        used = {f"{source}:0" for node in body.node for source in node.input}  # Some graphs need no weights.
-
         def imported(*inputs: tf.Tensor) -> tf.Tensor:
-            given = {name: tensor for name, tensor in zip(names, inputs, strict=True) if name in used}
-            return tf.graph_util.import_graph_def(body, given, [self._output])[0]
+            return self._imported(dict(zip([*self._inputs, self._weights], inputs, strict=True)))
 
         return tf.function(imported, self._specs, autograph=False)
+
+    def _imported(self, given: Mapping[str, Any]) -> tf.Tensor:
+        """Adds to the current graph the nodes that lead from the `given` tensors to the output."""
+        needed, nodes, used = {_node_of(self._output)}, [], {}
+        for node in reversed(self._graph.node):
+            if node.name in needed:
+                nodes.append(node)
+                sources = set(map(_full_name, node.input))
+                used |= {name: tf.convert_to_tensor(given[name]) for name in sorted(sources) if name in given}
+                needed |= {_node_of(name) for name in sources if name not in given}
+        body = tf.compat.v1.GraphDef(node=nodes[::-1], library=self._graph.library, versions=self._graph.versions)
+        return tf.graph_util.import_graph_def(body, used, [self._output])[0]
+
+
+def _node_of(tensor: str) -> str:
+    return tensor.removeprefix("^").partition(":")[0]
+
+
+def _full_name(tensor: str) -> str:
+    return tensor if ":" in tensor else f"{tensor}:0"
 
 
 def _weights_frontier(graph: tf.compat.v1.GraphDef, inputs: Sequence[str], weights: str) -> list[str]:
     """The tensors that are made from `weights` alone, and that meet what is made from `inputs`."""
-
-    def node_of(tensor: str) -> str:
-        return tensor.partition(":")[0]
-
-    from_inputs, from_weights = set(map(node_of, inputs)), {node_of(weights)}
+    from_inputs, from_weights = set(map(_node_of, inputs)), {_node_of(weights)}
     frontier = set()
     for node in graph.node:  # Each comes after those that feed it.
-        sources = set(map(node_of, node.input))
+        sources = set(map(_node_of, node.input))
         if sources & from_inputs:
             from_inputs.add(node.name)
-            frontier |= {name if ":" in name else f"{name}:0" for name in node.input if node_of(name) in from_weights}
+            frontier |= {_full_name(name) for name in node.input if _node_of(name) in from_weights}
         elif sources & from_weights:
             from_weights.add(node.name)
     return sorted(frontier)

@@ -80,7 +80,7 @@ def _short_cuts(cache: Cache) -> Iterator[None]:
 class Machine:
     """How the graphs are built. The default is right on any hardware, and is what gets exported."""
 
-    device: Literal["cpu", "gpu"] = "cpu"
+    device: Literal["cpu", "gpu", "onnx"] = "cpu"  # "onnx" stands for ONNX Runtime, which likes few and large steps.
     policy: str = "float32"  # Keras's name for the number formats.
     xla: bool = True  # For the flow solver. Convolutions use XLA only on a GPU, since on a CPU it slows them.
 

@@ -228,7 +228,7 @@ class Settings:
     def require_exportable(self) -> None:
         if "flow" in self.streams and self.flow != "tvl1":
             raise HarrecError(
-                f"--flow={self.flow} runs in OpenCV, so it cannot go into a SavedModel. Use --flow=tvl1, or train "
+                f"--flow={self.flow} runs in OpenCV, so it cannot be exported. Use --flow=tvl1, or train "
                 "with --noexport."
             )
 

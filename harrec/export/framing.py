@@ -1,6 +1,5 @@
 """Pick a chunk's frames from an export's inputs, and frame them together as `Framer.join` does."""
 
-import functools
 from collections.abc import Callable
 
 import tensorflow as tf
@@ -8,28 +7,13 @@ import tensorflow as tf
 from harrec.perception import exposure, zoom
 from harrec.perception.framing import Framing
 
-FRAMES, JPEGS = tf.TensorSpec([None, None, None, 3], tf.uint8, "frames"), tf.TensorSpec([None], tf.string, "jpegs")
-
 Fetch = Callable[[tf.Tensor], tf.Tensor]  # From a frame's index to that frame, uint8 `[H, W, 3]`.
 
 
-@functools.cache
-def traced_framing(framing: Framing) -> Callable[[tf.Tensor, tf.Tensor, tf.Tensor], tf.Tensor]:
-    """From frames or JPEGs, and `[N]` indices, to uint8 `[N, h, w, 3]`. All streams and signatures share one trace."""
-
-    @tf.function(input_signature=[FRAMES, JPEGS, tf.TensorSpec([None], tf.int32)], autograph=False)
-    def framed(frames: tf.Tensor, jpegs: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
-        def fetch(index: tf.Tensor) -> tf.Tensor:
-            return tf.cond(
-                tf.size(jpegs) > 0,
-                lambda: tf.io.decode_jpeg(jpegs[index], channels=3, dct_method="INTEGER_ACCURATE"),
-                lambda: frames[index],
-            )
-
-        pictures = _zoomed(indices, fetch, framing) if framing.zooms else _each(indices, fetch, framing)
-        return exposure.brighten(pictures) if framing.brightens else pictures
-
-    return framed
+def frame_chunk(fetch: Fetch, indices: tf.Tensor, framing: Framing) -> tf.Tensor:
+    """The frames at `[N]` indices, as uint8 `[N, h, w, 3]`."""
+    pictures = _zoomed(indices, fetch, framing) if framing.zooms else _each(indices, fetch, framing)
+    return exposure.brighten(pictures) if framing.brightens else pictures
 
 
 def _zoomed(indices: tf.Tensor, fetch: Fetch, framing: Framing) -> tf.Tensor:

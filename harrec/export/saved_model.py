@@ -1,6 +1,7 @@
 """Write a recogniser as one SavedModel that needs only TensorFlow."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,13 +10,15 @@ import numpy as np
 import tensorflow as tf
 
 from harrec.core.files import WriteError, digest
-from harrec.export.framing import FRAMES, JPEGS
-from harrec.export.serving import recognize
+from harrec.core.programs import Function, Program
+from harrec.export.framing import frame_chunk
+from harrec.export.serving import FPS, FRAMES, count_frames, recognize
 from harrec.heads.novelty import Novelty
 from harrec.inference.recognizer import Recognizer, Voter
+from harrec.perception.framing import Framing
 from harrec.streams.loaded import fingerprint
 
-FPS = tf.TensorSpec([], tf.float32, "fps")
+JPEGS = tf.TensorSpec([None], tf.string, "jpegs")
 
 
 def write_saved_model(recognizer: Recognizer, folder: Path, xla: bool) -> None:
@@ -34,9 +37,12 @@ def write_saved_model(recognizer: Recognizer, folder: Path, xla: bool) -> None:
     def as_variables(arrays: Mapping[str, np.ndarray]) -> dict[str, tf.Variable]:
         return {name: as_variable(array) for name, array in arrays.items()}
 
+    def bind(program: Program, weights: np.ndarray) -> Function:
+        return program.with_variable(as_variable(weights))
+
     def with_variables(voter: Voter) -> Voter:
         head = dataclasses.replace(voter.head, arrays=as_variables(voter.head.arrays))
-        return Voter(dataclasses.replace(voter.stream, as_variable=as_variable), head, voter.weight)
+        return Voter(dataclasses.replace(voter.stream, bind=bind), head, voter.weight)
 
     novelty = recognizer.novelty and Novelty(**as_variables(vars(recognizer.novelty)))
     recognizer = dataclasses.replace(recognizer, voters=tuple(map(with_variables, recognizer.voters)), novelty=novelty)
@@ -68,7 +74,10 @@ def _servers(recognizer: Recognizer) -> tuple[Callable[..., Any], Callable[..., 
 
     @tf.function(input_signature=[FRAMES, JPEGS, FPS], autograph=False)
     def answer(frames: tf.Tensor, jpegs: tf.Tensor, fps: tf.Tensor) -> dict[str, tf.Tensor]:
-        return recognize(recognizer, frames, jpegs, fps)
+        def framed(indices: tf.Tensor, framing: Framing) -> tf.Tensor:
+            return _traced_framing(framing)(frames, jpegs, indices)
+
+        return recognize(recognizer, framed, count_frames(frames) + tf.size(jpegs), fps)
 
     @tf.function(input_signature=[FRAMES, FPS], autograph=False)
     def serve(frames: tf.Tensor, fps: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -79,3 +88,21 @@ def _servers(recognizer: Recognizer) -> tuple[Callable[..., Any], Callable[..., 
         return answer(tf.zeros([0, 0, 0, 3], tf.uint8), jpegs, fps)
 
     return serve, serve_jpeg
+
+
+@functools.cache
+def _traced_framing(framing: Framing) -> Callable[[tf.Tensor, tf.Tensor, tf.Tensor], tf.Tensor]:
+    """`frame_chunk` of frames or JPEGs. All streams and signatures share one trace."""
+
+    @tf.function(input_signature=[FRAMES, JPEGS, tf.TensorSpec([None], tf.int32)], autograph=False)
+    def framed(frames: tf.Tensor, jpegs: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
+        def fetch(index: tf.Tensor) -> tf.Tensor:
+            return tf.cond(
+                tf.size(jpegs) > 0,
+                lambda: tf.io.decode_jpeg(jpegs[index], channels=3, dct_method="INTEGER_ACCURATE"),
+                lambda: frames[index],
+            )
+
+        return frame_chunk(fetch, indices, framing)
+
+    return framed

@@ -1,10 +1,11 @@
 """A whole recogniser as one graph, from a clip's frames to its answer. It takes the steps of `extraction.clips`."""
 
+import math
 from collections.abc import Callable
 
 import tensorflow as tf
 
-from harrec.export.framing import traced_framing
+from harrec.heads.novelty import KNOWN, REASONS
 from harrec.inference.recognizer import Recognizer, Voter
 from harrec.perception import activity
 from harrec.perception.framing import Framing
@@ -13,31 +14,32 @@ from harrec.video.recording import MAX_SECONDS
 
 Framed = Callable[[tf.Tensor, Framing], tf.Tensor]  # From the indices of a chunk's frames to their framed pictures.
 
+FRAMES, FPS = tf.TensorSpec([None, None, None, 3], tf.uint8, "frames"), tf.TensorSpec([], tf.float32, "fps")
 
-def recognize(recognizer: Recognizer, frames: tf.Tensor, jpegs: tf.Tensor, fps: tf.Tensor) -> dict[str, tf.Tensor]:
-    """The outputs of every signature, for evenly spaced `frames` or `jpegs`. The other of the two is empty."""
-    count = tf.where(tf.size(frames, tf.int64) > 0, tf.shape(frames)[0], tf.size(jpegs))
+
+def count_frames(frames: tf.Tensor) -> tf.Tensor:
+    """Frames without pixels do not count."""
+    return tf.where(tf.size(frames, tf.int64) > 0, tf.shape(frames)[0], 0)
+
+
+def recognize(recognizer: Recognizer, framed: Framed, count: tf.Tensor, fps: tf.Tensor) -> dict[str, tf.Tensor]:
+    """An export's outputs, for `count` evenly spaced frames."""
     rate, length = tf.cast(fps, tf.float64), tf.cast(count, tf.float64)
+    is_rate = (rate > 0) & (rate < math.inf) & (length <= MAX_SECONDS * rate)
     checks = [
         tf.debugging.Assert(count > 0, ["The clip is empty: give at least one frame of at least one pixel."]),
-        tf.debugging.Assert(
-            (rate > 0) & tf.math.is_finite(rate) & (length <= MAX_SECONDS * rate),
-            ["fps must be the clip's frame rate, above 0. It is", fps],
-        ),
+        tf.debugging.Assert(is_rate, ["fps must be the clip's frame rate, above 0."]),
     ]
     with tf.control_dependencies(checks):
-        times, duration = tf.range(length, dtype=tf.float64) / rate, length / rate
-
-    def framed(indices: tf.Tensor, framing: Framing) -> tf.Tensor:
-        return traced_framing(framing)(frames, jpegs, indices)
-
+        rate = tf.identity(rate)
+    times, duration = tf.range(length, dtype=tf.float64) / rate, length / rate
     views = {voter.stream.name: _features(voter, times, duration, framed) for voter in recognizer.voters}
     decision = recognizer.decide(views, _activity(Framing.of(recognizer.settings), times, duration, framed))
     return {
         "probabilities": decision.probabilities,
         "labels": tf.constant(recognizer.classes),
-        "unknown": decision.unknown_reason != "",
-        "unknown_reason": decision.unknown_reason,
+        "unknown": decision.reason != KNOWN,
+        "unknown_reason": tf.gather(REASONS, decision.reason),
     }
 
 

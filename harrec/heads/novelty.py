@@ -7,7 +7,8 @@ import tensorflow as tf
 
 BACKGROUND, FAR = "the background class", "unlike the training clips"
 IDLE, DOUBTFUL = "too little movement", "no class is likely enough"
-REASONS = (BACKGROUND, FAR, IDLE, DOUBTFUL)
+REASONS = (BACKGROUND, FAR, IDLE, DOUBTFUL, "")
+KNOWN = REASONS.index("")
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Novelty:
     background: Any  # The index of the class of negatives, or -1, since an array cannot hold None.
 
     def reason(self, signature: tf.Tensor, activity: tf.Tensor, probabilities: tf.Tensor) -> tf.Tensor:
-        """The first of `REASONS` that holds, as a string. It is empty for a clip that is known.
+        """The index of the first of `REASONS` that holds. It is `KNOWN` if none does.
 
         A signature is the streams' embeddings in a row, `[D]`.
         """
@@ -32,4 +33,4 @@ class Novelty:
         is_idle = tf.less(activity, tf.gather(self.least_activity, label))
         is_doubtful = tf.reduce_max(probabilities) < self.least_confidence
         holding = tf.stack([is_background, is_far, is_idle, is_doubtful, True])
-        return tf.gather([*REASONS, ""], tf.where(holding)[0, 0])
+        return tf.argmax(tf.cast(holding, tf.int32), output_type=tf.int32)

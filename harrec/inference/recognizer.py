@@ -19,7 +19,7 @@ from harrec.extraction.recordings import RecordingPass
 from harrec.heads.fusion import fuse
 from harrec.heads.head import Head, features_for
 from harrec.heads.linear import LinearHead
-from harrec.heads.novelty import Novelty
+from harrec.heads.novelty import KNOWN, REASONS, Novelty
 from harrec.heads.sequence import SequenceHead
 from harrec.perception.framing import Framing
 from harrec.runs import saving
@@ -53,7 +53,7 @@ class Voter:
 
 class Decision(NamedTuple):
     probabilities: tf.Tensor  # Fused, `[classes]`.
-    unknown_reason: tf.Tensor  # A string, which is empty for a clip that is known.
+    reason: tf.Tensor  # Why the clip is unknown, as an index of `novelty.REASONS`.
     votes: dict[str, tf.Tensor]  # Each stream's probabilities.
     signature: tf.Tensor  # The streams' embeddings in a row.
 
@@ -110,7 +110,7 @@ class Recognizer:
 
         label, probabilities = self.classes[int(np.argmax(decision.probabilities))], named(decision.probabilities)
         votes = {name: named(vote) for name, vote in decision.votes.items()}
-        reason = decision.unknown_reason.numpy().decode() or None
+        reason = REASONS[int(decision.reason)] or None
         return Prediction(label, probabilities[label], probabilities, reason is not None, votes, reason)
 
     def decide(self, views: Mapping[str, tf.Tensor], activity: tf.Tensor | float) -> Decision:
@@ -123,7 +123,7 @@ class Recognizer:
         weights = [voter.weight for voter in self.voters]
         fused = fuse(list(votes.values()), weights, self.settings.fusion_scores, self.settings.fusion == "fitted")
         signature = tf.concat(embeddings, 0)
-        reason = self.novelty.reason(signature, activity, fused) if self.novelty else tf.constant("")
+        reason = self.novelty.reason(signature, activity, fused) if self.novelty else tf.constant(KNOWN)
         return Decision(fused, reason, votes, signature)
 
     @functools.cached_property

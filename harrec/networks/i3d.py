@@ -19,14 +19,14 @@ BRANCHES = (
 )
 
 EARLY = ("Conv3d", "Mixed_3")  # Later maps have too few frames for Winograd's method to pay.
-Path = Literal["plain", "cpu", "gpu"]
+Path = Literal["plain", "cpu", "gpu", "onnx"]
 
 
 class I3D(Network):
     """Maps clips `[B, T, H, W, channels]` in -1..1 to each block's activations, by name.
 
-    Every `path` computes the same function from the same weights. Both fast ones fold batch norm into the kernels.
-    "cpu" runs large convolutions by Winograd's method. "gpu" joins a block's three 1x1x1 convolutions, runs the stem on
+    Every `path` computes the same function from the same weights. All but "plain" fold batch norm into the kernels.
+    "cpu" also runs large convolutions by Winograd's method. "gpu" joins a block's three 1x1x1 convolutions, runs the stem on
     2x2x2 cells, and pools by maxima of shifted slices.
     """
 

@@ -20,7 +20,7 @@ GAIN = 3.0  # Most flow is far below its bound, so it is multiplied by this for 
 STILL, COLOUR, HUES = 0.5, 0.6, (0, math.tau / 3, -math.tau / 3)  # How `paint` draws.
 # Each side is padded to one of these, so XLA compiles for few shapes whatever the clips' sizes are.
 SIDES = (32, 64, 112, 128, 160, 224, 256, 344, 352, 512, 768, 1088, 1536, 2176, 4096, 8192)
-PAIRS_A_CALL = {"cpu": 1, "gpu": 16}  # On a CPU one pair's fields stay in the cache.
+PAIRS_A_CALL = {"cpu": 1, "gpu": 16, "onnx": 16}  # On a CPU one pair's fields stay in the cache.
 
 
 def require_solver(name: str) -> None:
@@ -101,7 +101,8 @@ def _compiled(batch: int, xla: bool) -> Callable[..., tf.Tensor]:
 def _repeat_edges(images: tf.Tensor, shape: list[Any]) -> tf.Tensor:
     for axis, side in enumerate(shape):
         last = images[(slice(None),) * axis + (slice(-1, None),)]
-        images = tf.concat([images, tf.repeat(last, side - tf.shape(images)[axis], axis)], axis)
+        times = [side - tf.shape(images)[axis] if each == axis else 1 for each in range(3)]
+        images = tf.concat([images, tf.tile(last, times)], axis)
     return tf.ensure_shape(images, [shape[0], None, None])
 
 

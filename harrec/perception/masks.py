@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from harrec.core.settings import VOC_CLASSES
 
-FRAMES_A_CALL = {"cpu": 2, "gpu": 16}  # Never 1: see `networks.unit.LEAST_IMAGES`.
+FRAMES_A_CALL = {"cpu": 2, "gpu": 16, "onnx": 2}  # Never 1: see `networks.unit.LEAST_IMAGES`.
 MOVING = 0.004  # The least motion against the background that counts, as a share of the frame's height.
 
 

@@ -126,9 +126,7 @@ Backbone = I3DBackbone | ResNetBackbone
 
 def _shares(rows: tf.Tensor, cells: tf.Tensor) -> tf.Tensor:
     """`[rows, cells]`: the share of each cell's time that lies in each row, where both divide one span evenly."""
-    row_edges, cell_edges = (
-        tf.linspace(0.0, tf.cast(cells, tf.float32), rows + 1),
-        tf.range(cells + 1, dtype=tf.float32),
-    )
+    row_edges = tf.cast(tf.range(rows + 1) * cells, tf.float32) / tf.cast(rows, tf.float32)
+    cell_edges = tf.range(cells + 1, dtype=tf.float32)
     ends, starts = tf.minimum(row_edges[1:, None], cell_edges[1:]), tf.maximum(row_edges[:-1, None], cell_edges[:-1])
     return tf.nn.relu(ends - starts)

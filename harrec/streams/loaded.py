@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from harrec.core.cache import Cache
-from harrec.core.programs import Function, program
+from harrec.core.programs import Function, Program, program
 from harrec.core.runtime import Machine
 from harrec.streams.backbones import Backbone, I3DBackbone
 from harrec.streams.stream import Stream, to_json
@@ -35,7 +35,7 @@ class LoadedStream:
     weights: Weights
     machine: Machine
     cache: Cache  # For the traced graphs.
-    as_variable: Callable[[np.ndarray], tf.Variable] | None = None  # An export keeps the weights in variables.
+    bind: Callable[[Program, np.ndarray], Function] | None = None  # How an export gives a graph its weights.
 
     @property
     def name(self) -> str:
@@ -122,8 +122,8 @@ class LoadedStream:
         shapes = {name: array.shape for name, array in weights.items()}
         flat = np.concatenate([np.zeros(0, np.float32), *(array.ravel() for array in weights.values())])
         traced = program(self.cache, [key, shapes], [*specs, tf.TensorSpec(flat.shape)], define)
-        if self.as_variable:
-            return traced.with_variable(self.as_variable(flat))
+        if self.bind:
+            return self.bind(traced, flat)
         return traced.with_array(flat, may_bind)
 
 

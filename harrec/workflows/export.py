@@ -7,7 +7,7 @@ from harrec.core.errors import HarrecError
 from harrec.core.outputs import Outputs, finish_moving
 from harrec.core.runtime import Machine
 from harrec.export.saved_model import write_saved_model
-from harrec.inference.recognizer import load_recognizer
+from harrec.inference.recognizer import Recognizer, load_recognizer
 from harrec.runs.record import EXPORT_FILES, RUN_FILES, SAVED_MODEL
 
 
@@ -25,12 +25,28 @@ def export_elsewhere(run_dir: Path, output: Path, xla: bool, cache: Cache) -> Pa
     return _export(run_dir, outputs, output, xla, cache)
 
 
+def export_onnx(run_dir: Path, output: Path, cache: Cache) -> Path:
+    from harrec.export.onnx_file import write_onnx  # It needs an extra.
+
+    outputs = Outputs("an ONNX model")
+    outputs.require(output)
+    recognizer = _exportable(run_dir, Machine("onnx", xla=False), cache)
+    with outputs.file(output) as draft:
+        write_onnx(recognizer, draft)
+    return output
+
+
 def _export(run_dir: Path, outputs: Outputs, folder: Path, xla: bool, cache: Cache) -> Path:
-    """Exports in float32, whatever the run trained in."""
     finish_moving(folder)
     outputs.require(*(folder / name for name in EXPORT_FILES))
-    recognizer = load_recognizer(run_dir, Machine(xla=False), cache)
-    recognizer.settings.require_exportable()
+    recognizer = _exportable(run_dir, Machine(xla=False), cache)
     with outputs.folder(folder) as drafts:
         write_saved_model(recognizer, drafts, xla)
     return folder
+
+
+def _exportable(run_dir: Path, machine: Machine, cache: Cache) -> Recognizer:
+    """It is in float32, whatever the run trained in."""
+    recognizer = load_recognizer(run_dir, machine, cache)
+    recognizer.settings.require_exportable()
+    return recognizer
