@@ -1,16 +1,18 @@
 """Packaging. The dependencies are listed in requirements.txt."""
 
+import re
 from pathlib import Path
 
 from setuptools import find_packages, setup
 
 HERE = Path(__file__).parent
 REQUIREMENTS = [line.split("#")[0].strip() for line in (HERE / "requirements.txt").read_text().splitlines()]
+VERSION = re.findall(r'__version__ = "(.+)"', (HERE / "harrec/__init__.py").read_text())[0]
 
 setup(
     name="harrec",
-    version="0.3.0",
-    description="Recognise human actions in video, from a folder of labelled clips to a SavedModel.",
+    version=VERSION,
+    description="Recognise human actions in video, from raw recordings or labelled clips to a deployed model.",
     long_description=(HERE / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="Apache-2.0",
@@ -26,7 +28,7 @@ setup(
             *("pympi-ling", "pytest", "pytest-xdist", "ruff", "types-defusedxml"),
         ],
         "gpu": ["tensorflow[and-cuda]; sys_platform == 'linux'"],
-        "onnx": ["onnx>=1.17", "onnxruntime>=1.20"],
+        "onnx": ["onnx>=1.17"],
     },
     entry_points={"console_scripts": ["harrec=harrec.main:run"]},
 )

@@ -9,6 +9,8 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # TensorFlow leaves it off 
 
 from harrec.core.errors import HarrecError
 
+__version__ = "0.3.0"
+
 _HOMES = {
     **dict.fromkeys(("check", "enhance_flow", "evaluate", "load", "reproduce", "train", "tvl1"), "harrec.api"),
     **dict.fromkeys(("explain_video", "export_run", "extract_features", "find_actions"), "harrec.api"),

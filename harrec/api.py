@@ -314,11 +314,12 @@ def extract_features(recognizer: "Recognizer", videos: Sequence["Source"], **fla
     return embeddings.extract(extractors, videos, window, hop, recognizer.cache, finder_of(recognizer))
 
 
-def tvl1(grey_frames: ArrayLike) -> np.ndarray:
+def tvl1(grey_frames: ArrayLike, quick: bool = False) -> np.ndarray:
     """Computes TV-L1 optical flow from each frame to the next.
 
     Args:
         grey_frames: `[T, H, W]` in 0..255.
+        quick: Whether to take fewer steps, as `--flow=tvl1_quick` does.
 
     Returns:
         float32 `[T-1, H, W, 2]` in pixels, x then y.
@@ -335,7 +336,8 @@ def tvl1(grey_frames: ArrayLike) -> np.ndarray:
     runtime.start()
     from harrec.perception import flow
 
-    return flow.traced_tvl1(runtime.this_machine("float32"))(frames[:-1], frames[1:]).numpy()
+    solve = flow.traced_solver("tvl1_quick" if quick else "tvl1", runtime.this_machine("float32"))
+    return solve(frames[:-1], frames[1:]).numpy()
 
 
 def enhance_flow(flow: Any, mask: Any, alpha: float = 0.1) -> Any:

@@ -5,8 +5,10 @@ import os
 import sys
 from collections.abc import Sequence
 
+import harrec
 from harrec.cli import usage
 from harrec.cli.commands import COMMANDS
+from harrec.cli.help import help_text
 from harrec.core import runtime
 from harrec.core.cache import Cache
 from harrec.core.errors import HarrecError
@@ -17,8 +19,11 @@ def main(arguments: Sequence[str]) -> int:
     """Runs one command, and returns its exit status."""
     try:
         if not arguments or {"-h", "--help", "-help", "--helpfull", "--helpshort"} & set(arguments):
-            show(usage.help_text(next((word for word in arguments if word in COMMANDS), None)))
+            show(help_text(next((word for word in arguments if word in COMMANDS), None), "--helpfull" in arguments))
             return 0 if arguments else 2
+        if "--version" in arguments:
+            show(f"harrec {harrec.__version__}")
+            return 0
         call = usage.read_call(arguments)
         runtime.own_the_process(Cache(call.settings))
         return COMMANDS[call.command].run(call) or 0

@@ -18,6 +18,7 @@ from harrec.core.options import Options
 from harrec.core.outputs import Outputs
 from harrec.core.progress import show, show_table
 from harrec.core.settings import Settings
+from harrec.runs.flagfile import FIELDS
 
 if TYPE_CHECKING:
     from harrec.inference.recognizer import Recognizer
@@ -198,22 +199,77 @@ def cache(call: Call) -> None:
 @dataclasses.dataclass(frozen=True)
 class Command:
     run: Callable[[Call], int | None]
+    summary: str
     topics: tuple[str, ...]  # Which flags it takes.
+    everyday: tuple[str, ...]  # Those of them that --help shows.
     inputs: str = ""  # As the help shows them: "..." for any number, and brackets if there may be none.
 
+    @property
+    def flags(self) -> list[str]:
+        return [flag for flag, field in FIELDS.items() if field.metadata["topic"] in self.topics]
 
+
+DATA = ("data_dir", "dataset", "group_pattern")
 COMMANDS = {
-    "train": Command(train, TRAINING),
-    "label": Command(label, (*(topic for topic in TRAINING if topic != "run"), "label", "output"), "FOLDER"),
-    "check": Command(check, TRAINING),
-    "prepare": Command(prepare, (*TRAINING, "prepare"), "[VIDEO_OR_FOLDER...]"),
-    "predict": Command(predict, (*PREDICTING, "output"), "VIDEO_OR_FOLDER..."),
-    "evaluate": Command(evaluate, ("data", "folder", "cache", "precision", "output")),
-    "export": Command(export, ("folder", "cache", "export", "format", "output")),
-    "timeline": Command(timeline, (*PREDICTING, "windows", "timeline", "output"), "VIDEO_OR_FOLDER..."),
-    "live": Command(live, (*PREDICTING, "windows"), "SOURCE"),
-    "explain": Command(explain, (*PREDICTING, "output"), "VIDEO"),
-    "features": Command(features, (*PREDICTING, "model", "resnet", "windows", "output"), "VIDEO_OR_FOLDER..."),
-    "reproduce": Command(reproduce, (*TRAINING, "reproduce")),
-    "cache": Command(cache, ("cache", "clear")),
+    "label": Command(
+        label,
+        "Label recordings on a page that learns while you work",
+        (*(topic for topic in TRAINING if topic != "run"), "label", "output"),
+        ("dataset", "run_dir", "group_pattern", "subjects", "action_seconds", "port"),
+        "FOLDER",
+    ),
+    "check": Command(check, "Find problems in labelled clips or recordings", TRAINING, DATA),
+    "train": Command(
+        train,
+        "Train, evaluate and export a recogniser",
+        TRAINING,
+        (*DATA, "run_dir", "overwrite", "subjects", "background_class", "skip_unreadable"),
+    ),
+    "predict": Command(
+        predict, "Give each clip one label", (*PREDICTING, "output"), ("run_dir", "output"), "VIDEO_OR_FOLDER..."
+    ),
+    "timeline": Command(
+        timeline,
+        "Find what happens when in long videos",
+        (*PREDICTING, "windows", "timeline", "output"),
+        ("run_dir", "output", "annotate"),
+        "VIDEO_OR_FOLDER...",
+    ),
+    "live": Command(live, "Label a camera or a stream", (*PREDICTING, "windows"), ("run_dir", "hop"), "SOURCE"),
+    "explain": Command(
+        explain, "Draw where the recogniser looked", (*PREDICTING, "output"), ("run_dir", "output"), "VIDEO"
+    ),
+    "evaluate": Command(
+        evaluate,
+        "Score a run on other labelled footage",
+        ("data", "folder", "cache", "precision", "output"),
+        ("run_dir", "data_dir", "dataset", "output"),
+    ),
+    "export": Command(
+        export,
+        "Write a run as a SavedModel or an ONNX file",
+        ("folder", "cache", "export", "format", "output"),
+        ("run_dir", "format", "output"),
+    ),
+    "features": Command(
+        features,
+        "Write the networks' features for other tools",
+        (*PREDICTING, "model", "resnet", "windows", "output"),
+        ("run_dir", "streams", "window", "output"),
+        "VIDEO_OR_FOLDER...",
+    ),
+    "prepare": Command(
+        prepare,
+        "Do the slow part ahead of training or timelines",
+        (*TRAINING, "prepare"),
+        ("data_dir", "dataset", "run_dir", "cache_dir"),
+        "[VIDEO_OR_FOLDER...]",
+    ),
+    "reproduce": Command(
+        reproduce,
+        "Rerun either paper's experiments",
+        (*TRAINING, "reproduce"),
+        ("dataset", "data_dir", "download", "run_dir", "streams", "dry_run"),
+    ),
+    "cache": Command(cache, "Show or clear the stored features", ("cache", "clear"), ("clear", "cache_dir")),
 }

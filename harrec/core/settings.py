@@ -16,6 +16,7 @@ DATASETS = ("folders", *DEMOS, "ucf101", "hmdb51", "kth", "ucf_sports", "ucf11",
 PAPER1_STREAMS, PAPER2_STREAMS = ("rgb", "flow"), ("resnet",)
 STREAMS = (*PAPER1_STREAMS, *PAPER2_STREAMS)
 USUAL_ALPHA = 0.1  # Paper 1's best.
+OWN_SOLVERS = ("tvl1", "tvl1_quick")  # They are graphs, so they can be exported.
 FROM_RGB = ("from_rgb", "from_rgb_grey")
 I3D_BLOCKS = tuple(f"Mixed_{name}" for name in ("3b", "3c", "4b", "4c", "4d", "4e", "4f", "5b", "5c"))
 CLASSIFIERS = ("fine_knn", "weighted_knn", "linear_discriminant", "quadratic_svm", "cubic_svm", "medium_gaussian_svm")
@@ -105,7 +106,7 @@ class Settings:
     )
     subject_class: str = option("person", "model", "What --subjects=people follows: a COCO class, such as dog.")
     detector_weights: str = option("facebook/detr-resnet-50", "model", "DETR: a Hugging Face name, or a file.")
-    flow: str = option("tvl1", "model", "The optical flow solver.", choices=("tvl1", "opencv", "dis"))
+    flow: str = option("tvl1", "model", "The optical flow solver.", choices=(*OWN_SOLVERS, "opencv", "dis"))
     segmenter: str = option("deeplab", "model", "Foreground masks: deeplab, a .tflite file, motion, or none.")
     mask_classes: tuple[str, ...] = option((), "model", "DeepLab's foreground. Default: all.", choices=VOC_CLASSES)
     alpha: float | None = option(
@@ -226,7 +227,7 @@ class Settings:
         return 0.0 if self.has_published_flow and not self.tunes_i3d else USUAL_ALPHA
 
     def require_exportable(self) -> None:
-        if "flow" in self.streams and self.flow != "tvl1":
+        if "flow" in self.streams and self.flow not in OWN_SOLVERS:
             raise HarrecError(
                 f"--flow={self.flow} runs in OpenCV, so it cannot be exported. Use --flow=tvl1, or train "
                 "with --noexport."

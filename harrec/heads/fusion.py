@@ -21,16 +21,16 @@ def fitted_weights(probabilities: Sequence[np.ndarray], labels: np.ndarray) -> n
 
 
 def fuse(
-    probabilities: Sequence[tf.Tensor], weights: Sequence[float] | np.ndarray, scores: str, fitted: bool = False
+    probabilities: Sequence[tf.Tensor], weights: Sequence[float] | np.ndarray, fusion: str, scores: str
 ) -> tf.Tensor:
     """Equation 2 for any number of streams, each `[..., classes]`: the sum of weight times score.
 
     The paper does not say whether a score is a probability or a logit; `scores` does. The sum is divided by the
-    weights' total, which changes no ranking and makes the result a distribution. `fitted` fusion departs from
+    weights' total, which changes no ranking and makes the result a distribution. The "fitted" `fusion` departs from
     the paper: it always adds logits, and its weights keep their total, since streams that agree are surer together.
     """
-    stacked = tf.cast(tf.stack(list(probabilities), -1), tf.float32)
-    shares = tf.constant(weights if fitted else np.divide(weights, np.sum(weights)), tf.float32)
-    if fitted or scores == "logits":
+    stacked, is_fitted = tf.cast(tf.stack(list(probabilities), -1), tf.float32), fusion == "fitted"
+    shares = tf.constant(weights if is_fitted else np.divide(weights, np.sum(weights)), tf.float32)
+    if is_fitted or scores == "logits":
         return tf.nn.softmax(tf.reduce_sum(tf.math.log(tf.maximum(stacked, SMALLEST)) * shares, -1))
     return tf.reduce_sum(stacked * shares, -1)

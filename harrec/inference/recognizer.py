@@ -1,4 +1,4 @@
-"""The one predictor. Prediction, evaluation, the timeline, live video and the SavedModel all end in `decide`."""
+"""The one predictor. Prediction, evaluation, the timeline, live video and the exports all end in `decide`."""
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
@@ -121,7 +121,7 @@ class Recognizer:
             votes[voter.stream.name] = voter.head.classify(features)
             embeddings.append(voter.stream.stream.embedding(features))
         weights = [voter.weight for voter in self.voters]
-        fused = fuse(list(votes.values()), weights, self.settings.fusion_scores, self.settings.fusion == "fitted")
+        fused = fuse(list(votes.values()), weights, self.settings.fusion, self.settings.fusion_scores)
         signature = tf.concat(embeddings, 0)
         reason = self.novelty.reason(signature, activity, fused) if self.novelty else tf.constant(KNOWN)
         return Decision(fused, reason, votes, signature)

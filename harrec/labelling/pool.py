@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+import math
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
@@ -21,6 +22,7 @@ LEAST_SPANS_FOR_SCENE = 4
 JITTER_DIRECTIONS = 3
 LEAST_JITTER_SHARE = 0.3  # Of all that varies along a direction. With less, it may tell classes apart, and is kept.
 JITTER_SAMPLES = (30, 400)  # It takes at least the first number of moments to find them, and at most the second.
+BROAD_SPANS = 1.5  # The deviation of the weights with which neighbouring spans are blended.
 
 
 class Moment(NamedTuple):
@@ -50,6 +52,8 @@ class Pool:
         self._centres = {view: self._centre_of(own, centre) for view, own in means.items()}
         self._jitter = self._find_jitter()
         self.span_points = np.concatenate([self.points(view, own) for view, own in means.items()])
+        counts = np.array([len(own) for own in means.values()])
+        self._view_bounds = np.column_stack([counts.cumsum() - counts, counts.cumsum() - 1]).repeat(counts, 0)
 
     def seen_as(self, span: Span) -> Span:
         """The span in the view whose features stand for it."""
@@ -64,6 +68,14 @@ class Pool:
         for row, (passage, number) in enumerate(moments):
             points[row] = passage.features[number] - self._centres[passage.view]
         return self._normalised(points)
+
+    def broad_points(self, numbers: np.ndarray) -> np.ndarray:
+        """The points of these spans, blended with their neighbours', so that each stands for a few seconds."""
+        firsts, lasts = self._view_bounds[numbers].T
+        points = np.zeros((len(numbers), len(self._scales)), np.float32)
+        for step in range(-round(2 * BROAD_SPANS), round(2 * BROAD_SPANS) + 1):
+            points += math.exp(-((step / BROAD_SPANS) ** 2) / 2) * self.span_points[(numbers + step).clip(firsts, lasts)]
+        return points / (np.linalg.norm(points, axis=1, keepdims=True) + 1e-6)
 
     def moments_in(self, span: Span, most: int) -> list[Moment]:
         """Up to `most`, spread over the span. Even the shortest span has one, unless its footage is not read yet."""

@@ -12,12 +12,14 @@ from harrec.heads.decoding import runs_of
 from harrec.labelling.examples import MOST_MOMENTS_A_SPAN
 from harrec.labelling.labels import Coverage, Span, uncovered
 from harrec.labelling.learner import Learner
-from harrec.labelling.pool import spread
+from harrec.labelling.pool import Pool, spread
 from harrec.labelling.proposals import LEAST_SCORE
 
 LEAST_OPEN_SHARE = 0.5  # A span is asked about only if this much of it has no label.
 SHORTLIST = 300  # So many of the most promising spans are compared with every example.
 RARITY_WEIGHT = 2.0
+REACH_WEIGHT = 4.0
+REACHED_SPANS, REACH_SAMPLE = 10, 700  # A span's reach is that to so many spans, out of a sample of so many.
 SHARPNESS = 10.0  # It turns scores into rough chances.
 MOST_COMPARED = 50
 MOST_GROWTH = 4  # Moments on either side.
@@ -42,7 +44,8 @@ def open_choices(learner: Learner, skipped: Sequence[Span]) -> list[Choice]:
 def most_telling(learner: Learner, choices: Sequence[Choice], skipped: Sequence[Span]) -> Choice:
     """The span that no class claims, that is unlike all that was answered or skipped, and that may be of a rare class.
 
-    So the first questions are varied, and later ones go to doubtful cases and to the classes that need more.
+    So the first questions are varied, and later ones go to doubtful cases and to the classes that need more. A look
+    that recurs elsewhere comes before one that is only odd.
     """
     pool, numbers = learner.pool, np.array([choice.number for choice in choices])
     seen = np.vstack([learner.examples.points, _points_of(learner, skipped)])
@@ -52,7 +55,8 @@ def most_telling(learner: Learner, choices: Sequence[Choice], skipped: Sequence[
     worth = RARITY_WEIGHT * _rarity(learner, scores) - scores.max(1)
     shortlist = np.argsort(-worth, kind="stable")[:SHORTLIST]
     likeness = (pool.span_points[numbers[shortlist]] @ seen.T).max(1, initial=-1)
-    return choices[shortlist[np.argmax(worth[shortlist] - likeness)]]
+    reach = _reach(pool, numbers[shortlist], seen)
+    return choices[shortlist[np.argmax(worth[shortlist] - likeness + REACH_WEIGHT * reach)]]
 
 
 def most_alike(learner: Learner, choices: Sequence[Choice], given: Sequence[Span]) -> Choice:
@@ -95,6 +99,16 @@ def _rarity(learner: Learner, scores: np.ndarray) -> np.ndarray:
     if not counts.any():
         return np.zeros(len(scores))
     return special.softmax(SHARPNESS * scores[:, counts > 0], 1) @ (1 / counts[counts > 0])
+
+
+def _reach(pool: Pool, numbers: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """For each span, how much more like it some spans of other passages are than like anything that was `seen`."""
+    others = np.array(spread(range(len(pool.spans)), REACH_SAMPLE))
+    theirs = pool.broad_points(others)
+    gains = np.maximum(pool.broad_points(numbers) @ theirs.T - (theirs @ seen.T).max(1, initial=0), 0)
+    own_passages, their_passages = ([id(pool.middles[number].passage) for number in each] for each in (numbers, others))
+    gains[np.equal.outer(own_passages, their_passages)] = 0
+    return np.sort(gains, 1)[:, -REACHED_SPANS:].mean(1)
 
 
 def _points_of(learner: Learner, spans: Sequence[Span]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Optical flow between pairs of frames, by one of three solvers, and its forms as bytes and as a picture."""
+"""Optical flow between pairs of frames, by our solver or one of OpenCV's, and its forms as bytes and as a picture."""
 
 import functools
 import math
@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from harrec.core.errors import HarrecError
 from harrec.core.runtime import Machine
+from harrec.core.settings import OWN_SOLVERS
 
 Solver = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]  # Two grey float32 `[N, H, W]` to flow `[N, H, W, 2]` in pixels.
 
@@ -32,8 +33,8 @@ def require_solver(name: str) -> None:
 
 
 def make_solver(name: str, machine: Machine) -> Solver:
-    if name == "tvl1":
-        return functools.partial(solve_tvl1, machine=machine)
+    if name in OWN_SOLVERS:
+        return functools.partial(solve_tvl1, machine=machine, quick=name == "tvl1_quick")
     require_solver(name)
     create: dict[str, Callable[[], Any]] = {
         "opencv": lambda: cv2.optflow.DualTVL1OpticalFlow.create(),
@@ -42,7 +43,7 @@ def make_solver(name: str, machine: Machine) -> Solver:
     return functools.partial(_solve_opencv, create[name])
 
 
-def solve_tvl1(first: tf.Tensor, second: tf.Tensor, machine: Machine) -> tf.Tensor:
+def solve_tvl1(first: tf.Tensor, second: tf.Tensor, machine: Machine, quick: bool) -> tf.Tensor:
     count, height, width = tf.unstack(tf.shape(first), 3)
     batch = PAIRS_A_CALL[machine.device]
     padded = tf.gather(SIDES, tf.searchsorted(SIDES, tf.stack([height, width])))
@@ -50,15 +51,15 @@ def solve_tvl1(first: tf.Tensor, second: tf.Tensor, machine: Machine) -> tf.Tens
 
     def solve(start: tf.Tensor) -> tf.Tensor:
         pair = (_repeat_edges(x[start : start + batch], [batch, padded[0], padded[1]]) for x in (first, second))
-        return _compiled(batch, machine.xla)(*pair, size)[:, :height, :width]
+        return _compiled(batch, machine.xla, quick)(*pair, size)[:, :height, :width]
 
     flows = tf.map_fn(solve, tf.range(0, count, batch), fn_output_signature=tf.float32, parallel_iterations=8)
     return tf.reshape(flows, [-1, height, width, 2])[:count]
 
 
 @functools.cache
-def traced_tvl1(machine: Machine) -> Solver:
-    return tf.function(make_solver("tvl1", machine), [tf.TensorSpec([None, None, None])] * 2, autograph=False)
+def traced_solver(name: str, machine: Machine) -> Solver:
+    return tf.function(make_solver(name, machine), [tf.TensorSpec([None, None, None])] * 2, autograph=False)
 
 
 def to_grey(frames: tf.Tensor, shrink: int = 1) -> tf.Tensor:
@@ -91,11 +92,12 @@ def paint(flow: tf.Tensor) -> tf.Tensor:
 
 
 @functools.cache
-def _compiled(batch: int, xla: bool) -> Callable[..., tf.Tensor]:
+def _compiled(batch: int, xla: bool, quick: bool) -> Callable[..., tf.Tensor]:
     from harrec.perception import tvl1  # It imports Keras, which a stored graph does not need.
 
     image = tf.TensorSpec([batch, None, None])
-    return tf.function(tvl1.solve, [image, image, tf.TensorSpec([2])], jit_compile=xla, autograph=False)
+    solve = functools.partial(tvl1.solve, levels=tvl1.QUICK_LEVELS if quick else tvl1.LEVELS)
+    return tf.function(solve, [image, image, tf.TensorSpec([2])], jit_compile=xla, autograph=False)
 
 
 def _repeat_edges(images: tf.Tensor, shape: list[Any]) -> tf.Tensor:

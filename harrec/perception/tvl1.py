@@ -7,6 +7,7 @@ bilinear and then sharpened, and a slight blur takes the median's place.
 Neighbours are reached by slicing and padding, which XLA fuses, and never by concatenation, which it does not.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from keras import ops
@@ -24,12 +25,18 @@ class Level(NamedTuple):
     blur: float  # The weight of each neighbour in the smoothing that ends a warp.
 
 
-# Finest first. The values were fitted to OpenCV's flow on real video and to known motion: see docs/speed.md.
+# Finest first. The values were fitted to OpenCV's flow on real video and to known motion: see benchmarks/fit_flow.py.
 LEVELS = (
     Level(1, 20, 0.30, 0.163, 0.15, 0.125),
     Level(2, 40, 0.26, 0.17, 0.23, 0.2),
     Level(5, 16, 0.30, 0.19, 0.23, 0.22),
     Level(3, 14, 0.30, 0.8, 0.016, 0.24),  # So stiff that it finds the camera's motion, and smears no subject's.
+)
+QUICK_LEVELS = (
+    Level(1, 6, 0.35, 0.158, 0.233, 0.164),
+    Level(1, 20, 0.297, 0.227, 0.227, 0.25),
+    Level(3, 12, 0.294, 0.251, 0.318, 0.213),
+    Level(3, 12, 0.35, 0.776, 0.0157, 0.241),
 )
 FLAT = 0.2  # Added to each squared gradient, so that noise in flat regions moves nothing.
 CARRIED = 0.6  # The share of the dual field that starts the next level.
@@ -37,18 +44,18 @@ Y, X = 1, 2
 DUAL_AXES = (X, Y, X, Y)
 
 
-def solve(first: Tensor, second: Tensor, size: Tensor) -> Tensor:
+def solve(first: Tensor, second: Tensor, size: Tensor, levels: Sequence[Level] = LEVELS) -> Tensor:
     """Grey float32 images `[B, H, W]` in 0..255 to flow `[B, H, W, 2]` in pixels, x then y.
 
     `first(p)` is close to `second(p + flow)`. H and W are multiples of 8. `size` is the float32 height and width of the
     real picture, at the top left; the rest is padding, and has no say.
     """
     pyramid = [(first, second)]
-    for _ in LEVELS[1:]:
+    for _ in levels[1:]:
         pyramid.append((_halve(pyramid[-1][0]), _halve(pyramid[-1][1])))
     state: State = (ops.zeros_like(pyramid[-1][0]),) * 6
-    for depth in reversed(range(len(LEVELS))):
-        state = _solve_level(*pyramid[depth], size / 2**depth, state, LEVELS[depth])
+    for depth in reversed(range(len(levels))):
+        state = _solve_level(*pyramid[depth], size / 2**depth, state, levels[depth])
         if depth:
             state = tuple(_double(x * (2 if i < 2 else CARRIED)) for i, x in enumerate(state))
     return ops.stack(state[:2], axis=-1)

@@ -19,6 +19,7 @@ from harrec.reporting.overview import result_rows
 from harrec.reporting.templates import render
 from harrec.runs.record import flag_lines
 from harrec.scoring.results import Scores
+from harrec.streams.catalog import KINDS
 
 MISTAKES, CONFUSIONS, THUMBNAIL = 12, 10, 160
 Draw = Callable[[io.BytesIO], None]
@@ -64,6 +65,7 @@ def write_report(
         name=Path(settings.run_dir).resolve().name,
         settings=settings,
         metrics=metrics,
+        sees=[f"{name} sees {KINDS[name].SEES}" for name in streams],
         results=result_rows(metrics),
         classes=zip(classes, confusion.sum(1), metrics["precision"], metrics["recall"], strict=True),
         confusions=[(classes[i], classes[j], wrong[i, j]) for i, j in worst if wrong[i, j]],

@@ -54,7 +54,7 @@ def _read_flag(word: str, following: Iterator[str], source: str) -> tuple[str, s
         return name.removeprefix("no"), "false"
     if name not in NAMES:
         near = suggest(f"--{name}", [f"--{known}" for known in NAMES])
-        raise HarrecError(f"{source}There is no flag --{name}.{near or ' See harrec --help.'}")
+        raise HarrecError(f"{source}There is no flag --{name}.{near or ' See harrec COMMAND --helpfull.'}")
     if equals:
         return name, value
     if (next_word := next(following, None)) is None:

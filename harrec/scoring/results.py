@@ -77,7 +77,7 @@ def pool(dataset: Dataset, protocol: Protocol, outcomes: Outcomes, settings: Set
     def fused_by(fusion: str) -> np.ndarray:
         weights = (weights_for(fusion, dataset, outcomes, fold) for fold in protocol.folds)
         pairs = zip(tests, weights, strict=True)
-        return np.vstack([fuse(test, own, settings.fusion_scores, fusion == "fitted") for test, own in pairs])
+        return np.vstack([fuse(test, own, fusion, settings.fusion_scores) for test, own in pairs])
 
     fused = {fusion: fused_by(fusion) for fusion in dict.fromkeys([*FUSIONS, settings.fusion])}
     streams = {name: np.vstack([test[i] for test in tests]) for i, name in enumerate(outcomes)}

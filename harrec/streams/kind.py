@@ -24,6 +24,8 @@ class Cost:
 
 
 class Kind(Protocol):
+    SEES: str  # For the report.
+
     def describe(self, settings: Settings) -> "Stream":
         """The stream that the settings ask for."""
 

@@ -11,6 +11,7 @@ from harrec.streams.kind import Cost, Needs, network_cost
 if TYPE_CHECKING:
     from harrec.streams.stream import Stream
 
+SEES = "its frames one by one"
 SECONDS_A_FRAME = 0.05
 
 

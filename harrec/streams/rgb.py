@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from harrec.streams.sampling import Sampling
     from harrec.streams.stream import Stream
 
+SEES = "its frames as a video"
 MOST_FPS = 25.0  # Closer frames would mostly be repeats.
 SECONDS_A_FRAME = 0.018
 SOFT_ATTENTION = 0.5  # Change between frames is a rough guide to motion, so its root weights the cells.

@@ -7,6 +7,7 @@ from typing import Literal
 import tensorflow as tf
 
 from harrec.core.runtime import Machine
+from harrec.core.settings import OWN_SOLVERS
 from harrec.perception import flow, masks
 from harrec.perception.framing import Framing
 from harrec.streams.sampling import pair_indices, sharing_frames
@@ -60,7 +61,7 @@ class FlowAndMasks:
     @property
     def is_worth_tracing(self) -> bool:
         """OpenCV's solvers are Python calls, which a saved graph cannot hold."""
-        return self.solver == "tvl1"
+        return self.solver in OWN_SOLVERS
 
     def frames_for(self, times: tf.Tensor, frames: tf.Tensor) -> tf.Tensor:
         pairs = pair_indices(times, frames, self.gap)

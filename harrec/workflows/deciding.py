@@ -33,7 +33,7 @@ def save_decision(
     accuracies = results.validation_accuracies(dataset, outcomes, final)
     weights = results.weights_for(settings.fusion, dataset, outcomes, final).tolist()
     held_out, _ = results.shared_validation(dataset, outcomes, final)
-    confidences = fuse(held_out, weights, settings.fusion_scores, settings.fusion == "fitted").numpy().max(1)
+    confidences = fuse(held_out, weights, settings.fusion, settings.fusion_scores).numpy().max(1)
     references, signatures = fits[0].references, np.hstack([fit.signatures for fit in fits])
     by_class = [activities[references[dataset.labels[references] == label]] for label in range(len(dataset.classes))]
     machine = job.extractor.loaded.machine

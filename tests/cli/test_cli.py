@@ -1,5 +1,7 @@
 import dataclasses
 import os
+import re
+from importlib import metadata
 
 import pytest
 from hypothesis import given
@@ -12,12 +14,29 @@ from harrec.runs.record import flag_lines
 from tests.making import finish, run, start
 
 
-def test_help_lists_every_command_and_flag(capsys):
+def test_help_fits_on_a_screen_and_lists_every_command(capsys):
     status, text = run(capsys, "--help")
     assert status == 0
-    assert all(f"harrec {name} " in text for name in COMMANDS)
+    assert len(text.splitlines()) <= 24
+    assert max(map(len, text.splitlines())) <= 80
+    assert all(f"  {name} " in text for name in COMMANDS)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_command_shows_its_everyday_flags_first(capsys, name):
+    short, full = (re.findall(r"^  --(\w+)=", run(capsys, name, flag)[1], re.M) for flag in ("--help", "--helpfull"))
+    assert 0 < len(short) <= 8
+    assert full[: len(short)] == short
+    assert sorted(full) == sorted(COMMANDS[name].flags)
+
+
+def test_the_full_help_lists_every_flag(capsys):
+    text = run(capsys, "--helpfull")[1]
     assert all(f"--{name}=" in text for name in FIELDS)
-    assert "--alpha" not in run(capsys, "predict", "--help")[1]
+
+
+def test_version(capsys):
+    assert run(capsys, "--version") == (0, f"harrec {metadata.version('harrec')}\n")
 
 
 def test_help_and_mistakes_do_not_wait_for_tensorflow():
@@ -50,6 +69,8 @@ print([harrec.main.main([word]) for word in ("--help", "--alpah=1", "--data_dir=
         ("predict a.mp4 --output=a.txt", ".json or .csv"),
         ("predict a.mp4 --run_dir=absent", "holds no run.json"),
         ("export", "--run_dir"),
+        ("export --run_dir=x --format=onnx --output=m.pb", "ends in .onnx"),
+        ("export --run_dir=x --format=saved_model --output=m.onnx", "ends in .onnx"),
     ],
 )
 def test_mistakes_get_one_clear_message(capsys, arguments, message):

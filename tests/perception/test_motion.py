@@ -46,7 +46,7 @@ def test_frames_of_many_sizes_reach_the_solver_in_one_shape(monkeypatch):
 
     monkeypatch.setattr(flow, "_compiled", lambda *_: record)
     for height, width in [(113, 128), (120, 114), (128, 119)]:
-        assert flow.solve_tvl1(*tf.zeros([2, 3, height, width]), Machine()).shape == (3, height, width, 2)
+        assert flow.solve_tvl1(*tf.zeros([2, 3, height, width]), Machine(), False).shape == (3, height, width, 2)
     assert shapes == {(1, 128, 128)}
 
 

@@ -65,7 +65,6 @@ def test_three_unseen_people_are_found_and_are_nearest_to_their_actions(three):
     assert recognizer.predict(np.full((12, crowds.HEIGHT, crowds.WIDTH, 3), 128, np.uint8)).label == "nobody"
 
 
-@pytest.mark.xfail(reason="With three classes and 18 clips, the distance for unknown footage is too tight.")
 def test_none_of_the_three_is_unknown(three):
     counts = crowds.score(three[0].load(), three[1])
     assert (counts["right by predict"], counts["right by timeline"], counts["spare tracks"]) == (3, 3, 0)

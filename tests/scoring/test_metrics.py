@@ -15,18 +15,18 @@ from harrec.scoring import metrics
 def test_equation_2_by_hand():
     rgb, flow = [0.7, 0.3], [0.2, 0.8]
     # 0.9 * 0.7 + 0.5 * 0.2 = 0.73 and 0.9 * 0.3 + 0.5 * 0.8 = 0.67, where averaging prefers the second class.
-    weighted = fuse([rgb, flow], fusion_weights([0.9, 0.5], "weighted"), "probabilities")
+    weighted = fuse([rgb, flow], fusion_weights([0.9, 0.5], "weighted"), "weighted", "probabilities")
     np.testing.assert_allclose(weighted, [0.73 / 1.4, 0.67 / 1.4], rtol=1e-6)
-    averaged = fuse([rgb, flow], fusion_weights([0.9, 0.5], "average"), "probabilities")
+    averaged = fuse([rgb, flow], fusion_weights([0.9, 0.5], "average"), "average", "probabilities")
     np.testing.assert_allclose(averaged, [0.45, 0.55], rtol=1e-6)
     logits = special.softmax((0.9 * np.log(rgb) + 0.5 * np.log(flow)) / 1.4)
-    np.testing.assert_allclose(fuse([rgb, flow], [0.9, 0.5], "logits"), logits, rtol=1e-5)
+    np.testing.assert_allclose(fuse([rgb, flow], [0.9, 0.5], "weighted", "logits"), logits, rtol=1e-5)
 
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=4), st.sampled_from(["probabilities", "logits"]))
 def test_fusion_gives_a_distribution(accuracies, kind):
     scores = np.random.default_rng(0).dirichlet(np.ones(5), len(accuracies))
-    assert np.sum(fuse(scores, fusion_weights(accuracies, "weighted"), kind)) == pytest.approx(1, abs=1e-5)
+    assert np.sum(fuse(scores, fusion_weights(accuracies, "weighted"), "weighted", kind)) == pytest.approx(1, abs=1e-5)
 
 
 def test_a_weak_but_confident_stream_drags_down_weighted_fusion_and_not_fitted():
@@ -39,8 +39,8 @@ def test_a_weak_but_confident_stream_drags_down_weighted_fusion_and_not_fitted()
     def accuracy(scores):
         return metrics.accuracy(np.asarray(scores)[200:], labels[200:])
 
-    weighted = fuse([strong, weak], [accuracy(strong), accuracy(weak)], "logits")
-    fitted = fuse([strong, weak], fitted_weights([strong[:200], weak[:200]], labels[:200]), "logits", fitted=True)
+    weighted = fuse([strong, weak], [accuracy(strong), accuracy(weak)], "weighted", "logits")
+    fitted = fuse([strong, weak], fitted_weights([strong[:200], weak[:200]], labels[:200]), "fitted", "logits")
     assert accuracy(weighted) < 0.9 < accuracy(strong) - 0.01 <= accuracy(fitted)
 
 

@@ -72,10 +72,17 @@ def _drawn(track: Element, subject: str, task: Task, recording: Recording) -> Tr
 def _box(shape: Element) -> list[float]:
     """Left, top, right and bottom of a box, a polygon or a skeleton. It is empty for any other shape."""
     if "xtl" in shape.attrib:
-        return [float(shape.attrib[side]) for side in ("xtl", "ytl", "xbr", "ybr")]
+        return [_pixels(shape.attrib[side]) for side in ("xtl", "ytl", "xbr", "ybr")]
     lists = (part.attrib["points"] for part in shape.iter() if "points" in part.attrib and part.get("outside") != "1")
-    points = np.array([point.split(",") for points in lists for point in points.split(";")], float)
+    points = np.array([list(map(_pixels, point.split(","))) for points in lists for point in points.split(";")])
     return [*points.min(0), *points.max(0)] if len(points) else []
+
+
+def _pixels(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise ValueError(f"the coordinate {text} is not a number. Correct it, or export the file again") from None
 
 
 def _tasks(root: Element) -> dict[str, Task]:
