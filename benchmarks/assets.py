@@ -39,4 +39,4 @@ def ut_clips(part: str) -> list[Clip]:
 def trained_on(clips: Sequence[Clip], folder: Path, **flags: Any) -> Any:
     """The default run on these clips."""
     write_csv(folder / "clips.csv", ("path", "label", "group"), ((c.path, c.label, c.group) for c in clips))
-    return harrec.train(dataset=folder / "clips.csv", run_dir=folder / "run", export=False, **real_weights(), **flags)
+    return harrec.train(dataset=folder / "clips.csv", run_dir=folder / "run", export=False, **real_weights() | flags)

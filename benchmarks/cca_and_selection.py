@@ -1,4 +1,7 @@
-"""CCA and entropy selection beside scikit-learn, and their time and memory at scale."""
+"""CCA and entropy selection beside scikit-learn and statsmodels, and their time and memory at scale.
+
+pip install statsmodels
+"""
 
 import sys
 import warnings
@@ -7,6 +10,7 @@ import numpy as np
 from sklearn.cross_decomposition import CCA
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import StandardScaler
+from statsmodels.multivariate.cancorr import CanCorr
 
 from benchmarks.measuring import process, race
 from harrec import CCAFusion, EntropySelector
@@ -33,6 +37,14 @@ def refit_knn(selector: EntropySelector, X: np.ndarray, y: np.ndarray) -> list[f
     return scores
 
 
+def closed_forms(X: np.ndarray, split: int) -> None:
+    """Both find every pair, in float64."""
+    X, ours, found = X.astype(float), CCAFusion(split, regularization=0), list[CanCorr]()
+    contenders = {"harrec": lambda: ours.fit(X), "statsmodels": lambda: found.append(CanCorr(*np.hsplit(X, [split])))}
+    race(f"CCA, {len(X):,} x ({split:,}, {X.shape[1] - split:,}), all pairs", contenders, 1)
+    print(f"  the correlations differ by at most {np.abs(found[0].cancorr - ours.correlations_).max():.1e}")
+
+
 def main() -> None:
     warnings.simplefilter("ignore")
     X, _ = make(2000, 384)
@@ -44,6 +56,9 @@ def main() -> None:
     )
     correlations = np.corrcoef(np.hstack(theirs.transform(X[:, :256], X[:, 256:])).T).diagonal(64)
     print(f"  the correlations differ by at most {np.abs(correlations - ours.correlations_).max():.4f}")
+
+    for samples, first, second in ((2000, 256, 128), (6000, 2048, 1000)):
+        closed_forms(make(samples, first + second)[0], first)
 
     X, y = make(3000, 1876)
     selector, scores = EntropySelector(), list[list[float]]()

@@ -1,9 +1,8 @@
-"""From a video file to a label by each interface, beside the usual recipe. Takes the folder of a default run."""
+"""From a video file to a label, beside the usual recipe, warm and cold. Given a video, it runs only that recipe."""
 
-import dataclasses
 import functools
 import sys
-import time
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,14 +10,21 @@ import cv2
 import numpy as np
 
 import harrec
-from benchmarks.assets import all_frames, asset, real_weights
-from benchmarks.measuring import race
+from benchmarks.assets import all_frames, asset, trained_on, ut_clips
+from benchmarks.measuring import process, race
 from harrec.core import runtime
+from harrec.core.programs import CALLS_BEFORE_BINDING
 
 VIDEOS = (
     "datasets/ucf101/UCF-101/SoccerJuggling/v_SoccerJuggling_g23_c01.avi",
     "videos/mmaction2_demo_arm_wrestling.mp4",
 )
+LIKE_THE_FIRST = "datasets/ucf101/UCF-101/SoccerJuggling/v_SoccerJuggling_g24_c01.avi"
+RECIPES = {
+    "defaults": {"precision": "auto"},
+    # As the usual recipe: flow and masks for every frame at full size, one view, and both networks at 224 in float32.
+    "same networks": {"precision": "float32", "flow_weights": "from_rgb_grey", "flip": False},
+}
 
 
 def usual_recipe() -> Callable[[Path], None]:
@@ -44,43 +50,41 @@ def usual_recipe() -> Callable[[Path], None]:
     return recognize
 
 
-def labels(run_dir: str) -> None:
+def compare(scratch: Path) -> None:
     import tensorflow as tf
 
-    recognizer = harrec.load(run_dir, cache_dir=Path(run_dir) / "no cache", cache_limit_gb=0)
-    usual, paths = usual_recipe(), list(map(asset, VIDEOS))
-    model = tf.saved_model.load(f"{run_dir}/saved_model")
-    serve = model.signatures["serving_xla"]
+    clips = [clip for clip in ut_clips("set1") if clip.group in ("1", "2") and clip.label in ("hug", "kick")]
+    runs = {name: trained_on(clips, scratch / name, **flags).run_dir for name, flags in RECIPES.items()}
+    unstored = {"cache_dir": scratch / "no cache", "cache_limit_gb": 0}
     contenders = {
-        "Python": recognizer.predict,
-        "SavedModel": lambda path: serve(frames=all_frames(path), fps=tf.constant(30.0)),
-        "usual recipe": usual,
+        name: harrec.load(runs[name], precision=RECIPES[name]["precision"], **unstored).predict for name in runs
     }
-    for _ in range(4):  # A recogniser reaches its full speed after a few clips.
-        recognizer.predict(paths[0])
+    serve = tf.saved_model.load(harrec.export_run(runs["defaults"])).signatures["serving_xla"]
+    contenders["defaults, SavedModel"] = lambda path: serve(frames=all_frames(path), fps=tf.constant(30.0))
+    paths = list(map(asset, VIDEOS))
+    for each in contenders.values():  # A recogniser reaches its full speed after a few clips.
+        for _ in range(CALLS_BEFORE_BINDING):
+            each(paths[0])
+    contenders["usual recipe"] = usual_recipe()
     for path in paths:
-        race(path.name, {name: functools.partial(each, path) for name, each in contenders.items()}, 1)
+        race(f"Warm, {path.name}", {name: functools.partial(each, path) for name, each in contenders.items()}, 1)
 
-
-def training_input() -> None:
-    from harrec.core.cache import Cache
-    from harrec.core.settings import Settings
-    from harrec.training.batches import Batches, Example
-    from harrec.workflows.extract import start_extractors, start_jobs
-
-    flags = {"dataset": "weizmann", "data_dir": asset("datasets/weizmann"), "finetune": "all", "batch_size": 4}
-    flags |= {"framing": "crop", "sample_fps": 25, "clip_frames": 64, **real_weights()}
-    dataset, settings = harrec.check(**flags).dataset, Settings.create(**flags)
-    dataset = dataclasses.replace(dataset, clips=dataset.clips[:3])
-    for job in start_jobs(settings, start_extractors(settings, dataset), dataset, Cache(settings)):
-        name, batches = job.stream.name, Batches(job, [Example(i % 3) for i in range(48)], 1, 1, True)
-        sum(1 for _ in batches.epoch(1, 0, 2))
-        start = time.process_time()
-        sum(1 for _ in batches.epoch(0))
-        print(f"Cached {name} input: {48 / (time.process_time() - start):.1f} clips of 64 frames a CPU-second")
+    cold = {"usual recipe": process("-m", "benchmarks.end_to_end", paths[0])[0]}
+    for name, run_dir in runs.items():
+        flags = (
+            f"--run_dir={run_dir}",
+            f"--precision={RECIPES[name]['precision']}",
+            f"--cache_dir={scratch / name}/cache",
+        )
+        for state, path in {"empty cache": paths[0], "graphs stored": asset(LIKE_THE_FIRST)}.items():
+            cold[f"{name}, {state}"] = process("-m", "harrec.main", "predict", path, *flags)[0]
+    print("Cold, whole process: " + "; ".join(f"{name} {seconds:.1f} s" for name, seconds in cold.items()))
 
 
 if __name__ == "__main__":
     runtime.start()
-    labels(sys.argv[1])
-    training_input()
+    if sys.argv[1:]:
+        usual_recipe()(Path(sys.argv[1]))
+    else:
+        with tempfile.TemporaryDirectory() as folder:
+            compare(Path(folder))

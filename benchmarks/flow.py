@@ -85,7 +85,11 @@ def main(plot_path: Path) -> None:
     tf.config.threading.set_intra_op_parallelism_threads(1)
     cv2.setNumThreads(1)
     solvers = {
-        "harrec": {"tvl1": ours, "tvl1_quick": functools.partial(ours, quick=True), "tvl1 at half size": ours_at_half_size},
+        "harrec": {
+            "tvl1": ours,
+            "tvl1_quick": functools.partial(ours, quick=True),
+            "tvl1 at half size": ours_at_half_size,
+        },
         "OpenCV's TV-L1": {"defaults": by_opencv(cv2.optflow.DualTVL1OpticalFlow.create())}
         | {str(settings): quick_tvl1(*settings) for settings in QUICK_SETTINGS},
         "OpenCV's DIS": {name: dis(preset) for preset, name in enumerate(("ultrafast", "fast", "medium"))}
@@ -97,9 +101,10 @@ def main(plot_path: Path) -> None:
     print(f"== {len(pairs)} pairs, whose mean flow is {distance(np.array(reference), 0):.2f} px")
     for family, results in families.items():
         for name, found in results.items():
+            apart = distance(np.array(found.flows), np.array(reference))
             print(
                 f"== {family}, {name}: {found.milliseconds:.1f} ms; warping {found.warping:.2f}; known motion "
-                f"{found.known:.2f} px; {distance(np.array(found.flows), np.array(reference)):.2f} px from OpenCV's TV-L1"
+                f"{found.known:.2f} px; {apart:.2f} px from OpenCV's TV-L1"
             )
     plot(families, plot_path)
 

@@ -29,7 +29,7 @@ def features(network: i3d.I3D, trained: list[jax.Array], clips: jax.Array) -> ja
 
 def networks(clips: int, frames: int, size: int) -> None:
     network, device = i3d.I3D(3, path="gpu", dtype="mixed_bfloat16"), "cuda" if torch.cuda.is_available() else "cpu"
-    tensors.randomize(network, 0)
+    tensors.assign(network, tensors.random_weights(network, 0), "")
     trained = [variable.value for variable in network.trainable_variables]
     x = jax.random.normal(jax.random.key(0), (clips, frames, size, size, 3))
 

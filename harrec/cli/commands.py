@@ -114,7 +114,7 @@ def evaluate(call: Call) -> None:
 
 
 def export(call: Call) -> None:
-    """Writes a run's recogniser as a SavedModel or as one ONNX file, by default saved_model/ in the run, or model.onnx."""
+    """Writes a run as a SavedModel or one ONNX file. --output is by default saved_model/ in the run, or model.onnx."""
     cache_flags = {name: value for name, value in call.given.items() if name.startswith("cache_")}
     output, format = call.options.output, call.options.format
     show(f"Wrote {harrec.export_run(call.run_dir(), output, call.settings.xla, format, **cache_flags)}")

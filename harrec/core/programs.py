@@ -84,7 +84,7 @@ class Program:
 
     def _imported(self, given: Mapping[str, Any]) -> tf.Tensor:
         """Adds to the current graph the nodes that lead from the `given` tensors to the output."""
-        needed, nodes, used = {_node_of(self._output)}, [], {}
+        needed, nodes, used = {_node_of(self._output)}, [], dict[str, tf.Tensor]()
         for node in reversed(self._graph.node):
             if node.name in needed:
                 nodes.append(node)

@@ -22,6 +22,16 @@ class CCAFusion(TransformerMixin, BaseEstimator):
     affine function of the other, as ResNet's FC is of GAP, makes every correlation 1 and the two projections equal.
 
     After `fit`: `correlations_`, descending, and `mean_` and `projection_`; the result is `(X - mean_) @ projection_`.
+
+    Args:
+        split: How many columns of `X` are the first view's.
+        n_components: The most pairs of directions to keep. By default all are.
+        regularization: From 0, which is plain CCA, to 1.
+        fusion: "concat" puts the two projections side by side, and "sum" adds them.
+
+    Example:
+        >>> harrec.CCAFusion(split=20, n_components=5).fit_transform(np.random.rand(100, 30)).shape
+        (100, 10)
     """
 
     def __init__(

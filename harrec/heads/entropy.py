@@ -25,6 +25,16 @@ class EntropySelector(SelectorMixin, BaseEstimator):
     `margin` of the best wins; with the default of 0 that is the best, as in the paper.
 
     After `fit`: `entropies_`, `thresholds_` and their `scores_`, and the chosen `threshold_`.
+
+    Args:
+        n_iter: How many thresholds are tried.
+        bins: Of each feature's histogram.
+        cv: The number of folds.
+        margin: How much accuracy a smaller set must gain, as a share.
+        random_state: It fixes the folds.
+
+    Example:
+        >>> selected = harrec.EntropySelector().fit(features, labels, groups=people).transform(features)
     """
 
     def __init__(

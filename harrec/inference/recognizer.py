@@ -35,7 +35,7 @@ class Prediction:
     probabilities: dict[str, float]  # Every class's.
     unknown: bool  # The clip seems to show none of the classes.
     streams: dict[str, dict[str, float]]  # Each stream's own probabilities.
-    unknown_reason: str | None = None  # Why it is unknown: one of `novelty.REASONS`.
+    unknown_reason: str | None = None  # Why it is unknown, in words.
 
     def in_words(self) -> str:
         answer = f"{self.label} ({self.probability:.0%})"

@@ -33,7 +33,7 @@ class Segment(Annotation):
     start: float
     end: float
     confidence: float  # The label's mean probability or, for unknown footage, how surely it shows no class.
-    unknown_reason: str | None = None
+    unknown_reason: str | None = None  # If there is one, `unknown` is true.
 
     @property
     def unknown(self) -> bool:
@@ -47,15 +47,14 @@ class Segment(Annotation):
 
 @dataclass(frozen=True)
 class Timeline:
-    """Times are seconds on the player's clock."""
+    """What happens when in one video. Times are seconds on the player's clock."""
 
     video: Video
     path: Path | None  # None for frames that were given as an array.
     segments: tuple[Segment, ...]  # They cover the video, by their starts. They overlap if the run's labels did.
-    windows: tuple[Window, ...]
+    windows: tuple[Window, ...]  # The spans that the recogniser was asked about, each with its `prediction`.
     track: Track | None = None  # Whose timeline it is, or None for the whole picture's.
-    # With --subjects=people, each person's own. Then `segments` holds theirs, and the time when nobody is in view.
-    people: tuple["Timeline", ...] | None = None
+    people: tuple["Timeline", ...] | None = None  # With --subjects=people, each person's own.
 
 
 def build(recognizer: Recognizer, footage: Footage, window: float | None = None, hop: float | None = None) -> Timeline:

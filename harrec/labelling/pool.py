@@ -74,7 +74,9 @@ class Pool:
         firsts, lasts = self._view_bounds[numbers].T
         points = np.zeros((len(numbers), len(self._scales)), np.float32)
         for step in range(-round(2 * BROAD_SPANS), round(2 * BROAD_SPANS) + 1):
-            points += math.exp(-((step / BROAD_SPANS) ** 2) / 2) * self.span_points[(numbers + step).clip(firsts, lasts)]
+            points += (
+                math.exp(-((step / BROAD_SPANS) ** 2) / 2) * self.span_points[(numbers + step).clip(firsts, lasts)]
+            )
         return points / (np.linalg.norm(points, axis=1, keepdims=True) + 1e-6)
 
     def moments_in(self, span: Span, most: int) -> list[Moment]:

@@ -26,8 +26,8 @@ class I3D(Network):
     """Maps clips `[B, T, H, W, channels]` in -1..1 to each block's activations, by name.
 
     Every `path` computes the same function from the same weights. All but "plain" fold batch norm into the kernels.
-    "cpu" also runs large convolutions by Winograd's method. "gpu" joins a block's three 1x1x1 convolutions, runs the stem on
-    2x2x2 cells, and pools by maxima of shifted slices.
+    "cpu" also runs large convolutions by Winograd's method. "gpu" joins a block's three 1x1x1 convolutions, runs the
+    stem on 2x2x2 cells, and pools by maxima of shifted slices.
     """
 
     def __init__(self, channels: int, width: float = 1.0, path: Path = "cpu", dtype: Any = None) -> None:

@@ -62,7 +62,7 @@ Sampling = Spread | FixedRate | Stills
 
 
 def activity_frames(times: tf.Tensor, duration: tf.Tensor) -> tf.Tensor:
-    """`activity.FRAMES` for each window of a clip. They are among those that I3D usually takes, so are framed already."""
+    """`activity.FRAMES` for each window of a clip. I3D usually takes them too, so they are framed already."""
     return Spread(2 * activity.FRAMES).frames(times, duration)[::2]
 
 

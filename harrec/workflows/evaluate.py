@@ -66,7 +66,9 @@ def evaluate(
     streams = {name: np.array([list(each.streams[name].values()) for each in found]) for name in model.settings.streams}
     accuracies = model.accuracies
     fused = {
-        kind: fuse(list(streams.values()), fusion_weights(accuracies, kind), kind, recognizer.settings.fusion_scores).numpy()
+        kind: fuse(
+            list(streams.values()), fusion_weights(accuracies, kind), kind, recognizer.settings.fusion_scores
+        ).numpy()
         for kind in results.FUSIONS
     }
     fused[recognizer.settings.fusion] = np.array([list(each.probabilities.values()) for each in found])

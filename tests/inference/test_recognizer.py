@@ -9,6 +9,7 @@ import time
 import av
 import cv2
 import numpy as np
+import onnxruntime
 import pytest
 import tensorflow as tf
 
@@ -99,6 +100,31 @@ def test_the_saved_model_agrees_without_harrec(trained, recognizer, tmp_path):
     assert [why.decode() or None for why in served["unknown_reason"]] == [each.unknown_reason for each in expected]
     assert served["unknown"].tolist() == [each.unknown for each in expected]
     assert [label.decode() for label in served["labels"][0]] == CLASSES
+
+
+def test_the_onnx_file_agrees_and_checks_its_inputs(recognizer, command, tmp_path):
+    assert command("export", format="onnx", output=tmp_path / "m.onnx")[0] == 0
+    model = onnxruntime.InferenceSession(tmp_path / "m.onnx")
+    assert json.loads(model.get_modelmeta().custom_metadata_map["labels"]) == CLASSES
+
+    def answer(frames, fps):
+        return model.run(None, {"frames": frames, "fps": np.array(fps, np.float32)})
+
+    moving = scene("down", 300, seconds=40)
+    clips = [(moving[:count], 25) for count in (1, 2, 10, 1000)]
+    clips += [
+        (scene("across", 301, size=90)[:, :51], 29.97),
+        (making.far_away(moving[::60], (9, 700), (400, 1400)), 25),
+    ]
+    for clip in clips:
+        (probabilities, unknown, reason), expected = answer(*clip), recognizer.predict(*clip)
+        np.testing.assert_allclose(probabilities, scores(expected), atol=0.01)
+        assert (unknown, reason or None) == (expected.unknown, expected.unknown_reason)
+    for frames, fps, message in [(moving[:0], 25, "empty"), (moving, 0, "fps must"), (moving, np.nan, "fps must")]:
+        with pytest.raises(Exception, match=message):
+            answer(frames, fps)
+    (tmp_path / "mine.onnx").write_text("somebody else's")
+    assert "is in the way" in command("export", output=tmp_path / "mine.onnx")[1]
 
 
 def test_the_saved_model_takes_jpegs_checks_inputs_and_loads_as_a_server_does(trained, recognizer):

@@ -2,20 +2,16 @@
 
 import importlib.util
 import json
-import os
 import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import nbclient
-import nbformat
 import numpy as np
 import pytest
 
 import harrec
-from tests import trees
 from tests.making import TINY, finish, flags, panning, scene, start, write
 from tests.training.test_training import TUNING
 
@@ -164,40 +160,3 @@ def test_beam_and_a_killed_prepare_give_the_same_cache(clips, tmp_path):
     beam, here = (entries(tmp_path / name) for name in ("beam", "here"))
     assert len(here) > len(kept)
     assert beam == here
-
-
-def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
-    ignored = shutil.ignore_patterns(".*", "runs", "build", "*.egg-info")
-    pip = [sys.executable, "-m", "pip", "-q"]
-    subprocess.run(
-        [*pip, "wheel", "--no-deps", "-w", tmp_path, shutil.copytree(ROOT, tmp_path / "source", ignore=ignored)],
-        check=True,
-    )
-    subprocess.run([*pip, "install", "--no-deps", "--target", tmp_path / "site", *tmp_path.glob("*.whl")], check=True)
-    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-    subprocess.run([tmp_path / "site/bin/harrec", "--dataset=demo"], cwd=tmp_path, env=environment, check=True)
-    assert json.loads((tmp_path / "runs/demo/metrics.json").read_text())["top1"] >= 0.9
-    assert (tmp_path / "site/harrec/published/paper1_results.csv").exists()
-    assert (tmp_path / "site/harrec/reporting/report.html").exists()
-
-
-@pytest.mark.parametrize(
-    ("name", "result"),
-    [("your_clips", "saved_model/saved_model.pb"), ("paper1", "tables/alpha.md"), ("paper2", "tables/README.md")],
-)
-def test_a_notebook_runs(clips, tmp_path, name, result):
-    notebook = nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", 4)
-    trees.ut_interaction(tmp_path / "data")
-    small = TINY | {"download": False}
-    if name == "paper1":
-        small |= {"alphas": "0,0.1", "pretraining": "pretrained"}
-    values = {"SOURCE": str(ROOT), "RUN_DIR": str(tmp_path / "run"), "FLAGS": small}
-    values["DATA_DIR"] = str(clips if name == "your_clips" else tmp_path / "data")
-    (cell,) = (cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ()))
-    cell.source += "".join(f"\n{key} = {value!r}" for key, value in values.items())
-    # The install cell prints its commands instead of changing this environment.
-    notebook.cells[2].source = notebook.cells[2].source.replace("subprocess.run(", "(lambda c, check: print(c))(")
-    printed = "".join(out.text for out in nbclient.execute(notebook, cwd=tmp_path, timeout=300).cells[2].outputs)
-    assert "tensorflow==" in printed
-    assert "opencv" not in printed
-    assert (tmp_path / "run" / result).exists()

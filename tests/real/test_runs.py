@@ -1,6 +1,7 @@
 import csv
 
 import numpy as np
+import onnxruntime
 import pytest
 
 import harrec
@@ -43,6 +44,11 @@ def test_three_real_streams_agree_by_every_route(data, weights, assets, tmp_path
     np.testing.assert_allclose(served["probabilities"], [list(e.probabilities.values()) for e in expected], atol=1e-3)
     assert served["unknown"].tolist() == [each.unknown for each in expected]
     assert served["unknown"][4]
+    model = onnxruntime.InferenceSession(harrec.export_run(run.run_dir, tmp_path / "m.onnx"))
+    for (frames, fps), wanted in zip(clips, expected, strict=True):
+        probabilities, unknown, _ = model.run(None, {"frames": frames, "fps": np.array(fps, np.float32)})
+        np.testing.assert_allclose(probabilities, list(wanted.probabilities.values()), atol=0.01)
+        assert unknown == wanted.unknown
     assert served["probabilities"][2].max() == pytest.approx(float(row["probability"]), abs=1e-3)
     (window,) = harrec.find_actions(recognizer, first).windows
     assert window.prediction.label == expected[2].label

@@ -64,7 +64,7 @@ def unstack(graph: Builder, op: tf.Operation, inputs: list[Value]) -> list[Value
     return [_pick(graph, inputs[0], np.array(place), op.get_attr("axis")) for place in range(len(op.outputs))]
 
 
-def split(graph: Builder, op: tf.Operation, inputs: list[Value]) -> list[str]:
+def split(graph: Builder, op: tf.Operation, inputs: list[Value]) -> list[Value]:
     outputs = [graph.new_name() for _ in op.outputs]
     return graph.add_many("Split", [inputs[0], graph.sizes(inputs[1])], outputs, axis=static(op.inputs[2]))
 

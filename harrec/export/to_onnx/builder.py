@@ -28,13 +28,13 @@ class Builder:
     def new_name(self) -> str:
         return f"t{next(self._main._numbers)}"
 
-    def add(self, operator: str, *inputs: Value, **attributes: Any) -> str:
+    def add(self, operator: str, *inputs: Value, **attributes: Any) -> Value:
         """Adds a node, and returns its output. An optional input is left out by giving ""."""
         return self.add_many(operator, inputs, [self.new_name()], **attributes)[0]
 
-    def add_many(self, operator: str, inputs: Sequence[Value], outputs: list[str], **attributes: Any) -> list[str]:
+    def add_many(self, operator: str, inputs: Sequence[Value], outputs: list[str], **attributes: Any) -> list[Value]:
         self._nodes.append(helper.make_node(operator, list(map(self._name_of, inputs)), outputs, **attributes))
-        return outputs
+        return list(outputs)
 
     def cast(self, value: Value, dtype: tf.DType) -> Value:
         if isinstance(value, str):
@@ -71,7 +71,7 @@ class Builder:
         return helper.make_graph(nodes[::-1], self.new_name(), inputs, outputs, constants, value_info=described)
 
     def _name_of(self, value: Value) -> str:
-        """ONNX Runtime optimises a constant only in its own graph. 3D kernels gain nothing, so all graphs share them."""
+        """ONNX Runtime optimises a constant only in its own graph. 3D kernels gain nothing by it, so are shared."""
         if isinstance(value, str):
             return value
         constants = self._main._constants if value.ndim == 5 else self._constants
@@ -82,7 +82,7 @@ class Builder:
 
 
 # It adds what an operation does, given the values of its inputs, and returns those of its outputs.
-Translate = Callable[[Builder, tf.Operation, list[Value]], Value | Sequence[Value]]
+Translate = Callable[[Builder, tf.Operation, list[Value]], Value | list[Value]]
 
 
 def integers(*numbers: int) -> np.ndarray:
@@ -101,7 +101,9 @@ def element_type(dtype: tf.DType) -> int:
 def description(name: str, like: tf.Tensor) -> onnx.ValueInfoProto:
     if like.dtype == tf.variant:  # A list of tensors, whose type ONNX Runtime infers.
         return onnx.ValueInfoProto(name=name)
-    return helper.make_tensor_value_info(name, element_type(like.dtype), None if like.shape.rank is None else like.shape)
+    return helper.make_tensor_value_info(
+        name, element_type(like.dtype), None if like.shape.rank is None else like.shape
+    )
 
 
 def _sources(node: onnx.NodeProto) -> Iterator[str]:

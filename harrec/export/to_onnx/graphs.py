@@ -11,11 +11,10 @@ from harrec.export.to_onnx import arithmetic, arrays, images
 from harrec.export.to_onnx.builder import Builder, Translate, Value, description, integers, static
 from harrec.export.to_onnx.rewrites import REWRITES
 
-ConcreteFunction = tf.types.experimental.ConcreteFunction
 OPSET, FILE_VERSION = 18, 8  # The first operator set whose `Resize` has anti-aliasing.
 
 
-def translate(function: ConcreteFunction) -> onnx.ModelProto:
+def translate(function: tf.types.experimental.ConcreteFunction) -> onnx.ModelProto:
     """`function` takes named tensors, returns a dict of tensors, and uses no variables."""
     graph, names = Builder(), [tensor.op.name for tensor in function.inputs]
     results = _inline_traced(graph, function, names)
@@ -24,7 +23,9 @@ def translate(function: ConcreteFunction) -> onnx.ModelProto:
     return helper.make_model(main, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=FILE_VERSION)
 
 
-def _inline_traced(graph: Builder, function: ConcreteFunction, arguments: Sequence[Value]) -> list[Value]:
+def _inline_traced(
+    graph: Builder, function: tf.types.experimental.ConcreteFunction, arguments: Sequence[Value]
+) -> list[Value]:
     with tf.Graph().as_default():  # `_function` finds those that it calls here.
         function.add_to_graph()
         return _inline(graph, function.graph, arguments)
@@ -72,7 +73,7 @@ def _rewrite(graph: Builder, op: tf.Operation, inputs: list[Value]) -> list[Valu
     return _inline_traced(graph, traced, inputs)
 
 
-def _branch(graph: Builder, op: tf.Operation, inputs: list[Value]) -> list[str]:
+def _branch(graph: Builder, op: tf.Operation, inputs: list[Value]) -> list[Value]:
     branches = {}
     for side in ("then_branch", "else_branch"):
         inner, function = graph.inner(), _function(op, side, op.inputs[1:])

@@ -15,7 +15,9 @@ def convolve(graph: Builder, op: tf.Operation, inputs: list[Value]) -> Value:
     *window, ins, outs = range(op.inputs[1].shape.rank)
     is_depthwise = op.type == "DepthwiseConv2dNative"  # With one output for each channel.
     kernel = graph.transpose(inputs[1], [ins, outs, *window] if is_depthwise else [outs, ins, *window])
-    return _with_channels_first(graph, op, "Conv", inputs[0], kernel, group=op.inputs[1].shape[ins] if is_depthwise else 1)
+    return _with_channels_first(
+        graph, op, "Conv", inputs[0], kernel, group=op.inputs[1].shape[ins] if is_depthwise else 1
+    )
 
 
 def pool(graph: Builder, op: tf.Operation, inputs: list[Value]) -> Value:
