@@ -23,7 +23,7 @@ LIKE_THE_FIRST = "datasets/ucf101/UCF-101/SoccerJuggling/v_SoccerJuggling_g24_c0
 RECIPES = {
     "defaults": {"precision": "auto"},
     # As the usual recipe: flow and masks for every frame at full size, one view, and both networks at 224 in float32.
-    "same networks": {"precision": "float32", "flow_weights": "from_rgb_grey", "flip": False},
+    "same networks": {"precision": "float32", "flow_weights": "none", "finetune": "Mixed_5c", "epochs": 1},
 }
 
 
@@ -53,7 +53,7 @@ def usual_recipe() -> Callable[[Path], None]:
 def compare(scratch: Path) -> None:
     import tensorflow as tf
 
-    clips = [clip for clip in ut_clips("set1") if clip.group in ("1", "2") and clip.label in ("hug", "kick")]
+    clips = [clip for clip in ut_clips("set1") if clip.group in ("1", "2", "3") and clip.label in ("hug", "kick")]
     runs = {name: trained_on(clips, scratch / name, **flags).run_dir for name, flags in RECIPES.items()}
     unstored = {"cache_dir": scratch / "no cache", "cache_limit_gb": 0}
     contenders = {

@@ -25,7 +25,7 @@ from harrec.core.progress import say
 
 M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD = -1, -2, -3
 MALLOC_SETTINGS = {M_TRIM_THRESHOLD: 256 << 20, M_TOP_PAD: 64 << 20, M_MMAP_THRESHOLD: 32 << 20}
-OBJECTS_BETWEEN_COLLECTIONS = 20_000  # Importing and tracing make millions, which all stay.
+GC_THRESHOLDS = (20_000, 3, 3)  # Tracing makes millions of objects that all stay, so the young are looked at less.
 
 _own_cache: Cache | None = None
 
@@ -48,7 +48,7 @@ def own_the_process(cache: Cache) -> None:
     """Tells `start` that no other code uses TensorFlow here, so that it may take short cuts which affect all of it."""
     global _own_cache
     _own_cache = cache
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(*GC_THRESHOLDS)
     if platform.libc_ver()[0] == "glibc":  # By default it hands every large array back, and the next one faults in.
         for parameter, size in MALLOC_SETTINGS.items():
             ctypes.CDLL(None).mallopt(parameter, size)
@@ -70,10 +70,13 @@ def _short_cuts(cache: Cache) -> Iterator[None]:
     if folder and "TF_XLA_FLAGS" not in os.environ:
         os.environ["TF_XLA_FLAGS"] = f"--tf_xla_persistent_cache_directory={shlex.quote(str(folder))}"
     sys.modules["keras"] = None  # type: ignore[assignment]
+    gc.disable()
     try:
         yield
     finally:
         del sys.modules["keras"]
+        gc.freeze()  # What the import made is never garbage.
+        gc.enable()
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ PAPER1_STREAMS, PAPER2_STREAMS = ("rgb", "flow"), ("resnet",)
 STREAMS = (*PAPER1_STREAMS, *PAPER2_STREAMS)
 USUAL_ALPHA = 0.1  # Paper 1's best.
 OWN_SOLVERS = ("tvl1", "tvl1_quick")  # They are graphs, so they can be exported.
-FROM_RGB = ("from_rgb", "from_rgb_grey")
+FROM_RGB = ("from_rgb", "from_rgb_grey")  # The second is only for runs that began with it.
 I3D_BLOCKS = tuple(f"Mixed_{name}" for name in ("3b", "3c", "4b", "4c", "4d", "4e", "4f", "5b", "5c"))
 CLASSIFIERS = ("fine_knn", "weighted_knn", "linear_discriminant", "quadratic_svm", "cubic_svm", "medium_gaussian_svm")
 VOC_CLASSES = (
@@ -87,9 +87,7 @@ class Settings:
 
     streams: tuple[str, ...] = option(PAPER1_STREAMS, "model", "The streams to fuse.", choices=STREAMS)
     rgb_weights: str = option(HUB_HANDLE, "rgb", "A TF-Hub handle, a DeepMind checkpoint's name, a folder, or none.")
-    flow_weights: str = option(
-        "from_rgb", "model", "from_rgb, from_rgb_grey, a DeepMind checkpoint's name, a folder, or none."
-    )
+    flow_weights: str = option("from_rgb", "model", "from_rgb, a DeepMind checkpoint's name, a folder, or none.")
     resnet_weights: str = option("microsoft/resnet-50", "model", "A Hugging Face name, keras, a file, or none.")
     width: float = option(1.0, "model", "The share of its channels that a network without weights keeps.", (0.05, 1))
     clip_frames: int = option(32, "model", "How many frames I3D sees at once.", between=(9, 256))

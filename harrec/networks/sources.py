@@ -11,7 +11,7 @@ from pathlib import Path
 from harrec.core.downloads import DownloadError, download
 from harrec.core.errors import HarrecError, suggest
 from harrec.core.progress import say
-from harrec.core.settings import FROM_RGB, HUB_HANDLE, Settings
+from harrec.core.settings import HUB_HANDLE, Settings
 from harrec.core.unpacking import download_unpacked
 
 I3D_REPOSITORY = (
@@ -82,7 +82,7 @@ def i3d_checkpoint(source: str, flag: str, cache: Path) -> Path:
             return prefix
     raise HarrecError(
         f"{flag}={source} holds neither model.ckpt.index nor variables/variables.index. Name such a folder, a TF-Hub "
-        f"handle or one of {', '.join(CHECKPOINTS)}.{suggest(source, [*CHECKPOINTS, *FROM_RGB, 'none'])}"
+        f"handle or one of {', '.join(CHECKPOINTS)}.{suggest(source, [*CHECKPOINTS, 'from_rgb', 'none'])}"
     )
 
 

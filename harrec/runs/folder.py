@@ -61,6 +61,8 @@ def settings_for(given: Mapping[str, Any]) -> Settings:
     if not settings.run_dir or folder.is_file():
         raise HarrecError("Name a folder for the results with --run_dir, such as --run_dir=runs/mine.")
     outputs.finish_moving(folder)
+    if settings.overwrite or not (folder / RECORD).exists():
+        migration.require_offered(settings)
     if not (folder / RECORD).exists():
         if found := [name for name in (MODEL, SAVED_MODEL, WORK, TABLES, FLAGS, *RESULTS) if (folder / name).exists()]:
             raise HarrecError(f"--run_dir={folder} is not a run, but holds {some(found)}. Choose another folder.")

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from harrec.core.errors import HarrecError
 from harrec.core.settings import Settings
 from harrec.runs.record import FORMAT, METRICS, Record
 
@@ -23,6 +24,12 @@ def meant_flags(record: Record, given: Mapping[str, Any]) -> dict[str, Any]:
     if record.begun_in == 1 and flags["flow_weights"] == "from_rgb":
         flags["flow_weights"] = "from_rgb_grey"
     return flags
+
+
+def require_offered(settings: Settings) -> None:
+    """For a run that is about to begin. One that began with the flow network of 0.1.0 can still carry on."""
+    if settings.flow_weights == "from_rgb_grey":
+        raise HarrecError("--flow_weights=from_rgb_grey only carries on an earlier run. Use from_rgb for a new one.")
 
 
 def current(record: Record) -> Record:

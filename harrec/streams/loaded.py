@@ -86,9 +86,14 @@ class LoadedStream:
             [to_json(source), machine.device, machine.xla], specs, weights, lambda: prepare, may_bind=False
         )
 
+    def _embedder(self, length: int | None) -> Function:
+        if length not in self._embedders:
+            self._embedders[length] = self._new_embedder(length)
+        return self._embedders[length]
+
     @functools.cached_property
-    def _embedder(self) -> Callable[[int | None], Function]:
-        return functools.cache(self._new_embedder)
+    def _embedders(self) -> dict[int | None, Function]:
+        return {}
 
     def _new_embedder(self, length: int | None) -> Function:
         view, backbone, machine = self.stream.view, self.stream.backbone, self.machine

@@ -1,6 +1,5 @@
 """The commands and clients in the docs, run as they are written, but with small networks."""
 
-import dataclasses
 import json
 import re
 import runpy
@@ -9,6 +8,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pympi
 import pytest
 
 import harrec
@@ -17,7 +17,6 @@ from harrec.cli.usage import read_call
 from harrec.core.files import write_csv
 from harrec.core.settings import Settings
 from harrec.data.demo_recordings import read_demo_recordings
-from harrec.data.formats.writing import write_eaf
 from harrec.main import main
 from tests.browsing import labelling
 from tests.making import MOTIONS, TINY, class_folders, finish, flags, scene, start, write
@@ -68,10 +67,13 @@ def project(tmp_path_factory):
     study = {"project_format_version": "7.0", "behaviors_conf": behaviours, "observations": observations}
     (folder / "study.boris").write_text(json.dumps(study))
     (folder / "elan_files").mkdir()
-    annotations = harrec.read_annotations(folder / "study.boris", folder / "videos")
     for path in (folder / "videos").iterdir():
-        own = [dataclasses.replace(each, subject="gestures") for each in annotations if each.path == path]
-        write_eaf(folder / f"elan_files/{path.stem}.eaf", path, own, folder / "elan_files")
+        elan = pympi.Eaf()
+        elan.add_linked_file(path.as_uri(), mimetype="video/mp4")
+        elan.add_tier("gestures")
+        for number, motion in enumerate(MOTIONS):
+            elan.add_annotation("gestures", 640 * number, 640 * (number + 1), motion)
+        elan.to_file(folder / f"elan_files/{path.stem}.eaf")
     for name in ("long.mp4", "new.mp4", "more/b.mp4", "new_videos/c.mp4"):
         write(folder / name, frames)
     sideways = np.rot90(scene("down", 99, size=64)[:, :, :48], -1, (1, 2))

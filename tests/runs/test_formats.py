@@ -52,13 +52,17 @@ def test_an_old_run_gives_its_answers_exports_and_resumes(old, number):
     assert json.loads((run / "run.json").read_text())["format"] == number
 
 
-def test_a_half_finished_format_1_run_mixes_no_heads(old):
+def test_a_half_finished_format_1_run_mixes_no_heads(old, monkeypatch):
     run = old(1)
     for name in ("model/recognizer.safetensors", "model/flow.safetensors", "metrics.json", "predictions.csv"):
         (run / name).unlink()
     shutil.rmtree(run / "work/flow")
     harrec.train(flagfile=run / "flags.txt")
-    harrec.train(flagfile=run / "flags.txt", run_dir="afresh", flow_weights="from_rgb_grey")
+    afresh = {"flagfile": run / "flags.txt", "run_dir": "afresh", "flow_weights": "from_rgb_grey"}
+    with pytest.raises(harrec.HarrecError, match="Use from_rgb"):
+        harrec.train(**afresh)
+    monkeypatch.setattr("harrec.runs.migration.require_offered", lambda _: None)
+    harrec.train(**afresh)
     assert answers(run) == answers(Path("afresh"))
 
 
