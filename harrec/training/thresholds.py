@@ -10,8 +10,7 @@ from harrec.heads.novelty import Novelty
 
 DISTANT, DOUBTFUL = 0.98, 0.02  # The quantiles of held-out clips' distances and confidences that are the thresholds.
 MARGIN = 1.25  # On that distance, since the groups at hand understate how far the next one will lie.
-# Few clips understate it more, as the features' scales are fitted to them. That takes a margin of 1 + FEW_CLIPS / n.
-FEW_CLIPS, SPARE = 5, 0.1
+FEW_CLIPS = 5  # The fewer the clips, the more they understate it: with this many, the margin is 2.
 FEW_GROUPS = 1  # Likewise for groups: with two, the margin is 1.5.
 QUIET = 0.6  # Of the activity of a class's quietest training clip, once there are many.
 NOISE_LEVELS = 0.5  # Less activity is rounding or compression. A class with so still a clip needs none.
@@ -41,7 +40,7 @@ def fit_novelty(
     """
     scale = feature_scales(signatures) / np.sqrt(signatures.shape[1])
     references = signatures * scale
-    margin = max(MARGIN, 1 + SPARE + FEW_CLIPS / len(references), 1 + FEW_GROUPS / max(len(set(groups)), 2))
+    margin = max(MARGIN, 1 + FEW_CLIPS / len(references), 1 + FEW_GROUPS / max(len(set(groups)), 2))
     groups = groups if len(set(groups)) > 1 else np.arange(len(groups))
     distances = np.where(groups[:, None] == groups, np.inf, euclidean_distances(references)).min(1)
     farthest = margin * np.quantile(distances, DISTANT, method="higher")

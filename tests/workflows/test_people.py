@@ -10,7 +10,7 @@ import tensorflow as tf
 
 import harrec
 from harrec.core.errors import HarrecError
-from harrec.heads.novelty import Novelty
+from harrec.heads.novelty import KNOWN, Novelty
 from harrec.inference import live
 from harrec.video.recording import open_recording
 from tests import figures
@@ -27,7 +27,7 @@ def stand_in():
     with pytest.MonkeyPatch.context() as monkeypatch:
         figures.replace_detr(monkeypatch)
         # Eight clips through random weights give no useful threshold for unknown footage.
-        monkeypatch.setattr(Novelty, "reason", lambda *_: tf.constant(""))
+        monkeypatch.setattr(Novelty, "reason", lambda *_: tf.constant(KNOWN))
         yield
 
 
