@@ -96,8 +96,8 @@ def brightened(frames: np.ndarray, framing: Framing) -> np.ndarray:
 
 
 def _framed(image: np.ndarray, framing: Framing) -> np.ndarray:
-    """`framing.apply` for one picture. A plain squeeze is the same sums as two products, which are quicker."""
-    if framing.region or framing.keeps_aspect:
+    """`framing.apply` for one picture. A plain squeeze of a small one is quicker as two sparse products."""
+    if framing.region or framing.keeps_aspect or max(image.shape) > zoom.DETAIL:
         return _traced(framing)(image[None]).numpy()[0]
     levels = image.astype(np.float32)
     for _ in ("rows", "columns"):

@@ -85,6 +85,13 @@ def test_questions_find_a_rare_class_at_once():
     assert {span.label for span in labels.spans} == set(LOOKS)
 
 
+def test_a_look_that_recurs_is_asked_about_before_one_that_is_only_odd():
+    bouts = [bouts_of(f"{number}.mp4", ["walk", "run", "walk", "run", "fall", "run"]) for number in range(3)]
+    passages = [passage_of(own, seed) for seed, own in enumerate(bouts)]
+    passages[1].features[4:6] = 3 * np.random.default_rng(5).standard_normal(passages[1].features.shape[1])
+    assert 8 <= adviser_of(*passages).question(NO_LABELS.with_further(bouts[0][:4]), []).middle < 10
+
+
 def test_more_like_this_goes_through_its_class_and_skipping_ends_the_questions(study):
     adviser, bouts = study
     labels, skipped = NO_LABELS.with_further(bouts[0][2:3]), []

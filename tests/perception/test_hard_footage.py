@@ -20,6 +20,15 @@ def window(frames):
     return zoom.find_window(np.stack([shot.framed for shot in shots]), shots[0].detail.shape[:2]).numpy()
 
 
+@given(st.integers(1, 500), st.integers(1, 500))
+def test_a_picture_is_framed_as_an_export_frames_it(height, width):
+    frames = np.random.default_rng(0).integers(0, 256, (1, height, width, 3), np.uint8)
+    (picture,) = ArrayVideo(frames, 25).pictures([0])
+    differences = np.abs(Framer(FRAMING)(picture).framed.astype(int) - FRAMING.apply(frames)[0].numpy())
+    assert differences.max() <= 1
+    assert differences.mean() < 0.01  # A sum may fall on the other side of a half.
+
+
 @pytest.mark.parametrize(("top", "left", "shade"), [(0, 0, 128), (100, 333, 255), (216, 496, 100)])
 def test_plain_borders_are_left_out(top, left, shade):
     frames = np.full((4, 360, 640, 3), shade, np.uint8)

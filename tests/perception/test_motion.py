@@ -31,6 +31,11 @@ def test_tvl1_finds_known_shifts(shift):
     assert np.linalg.norm(found[0, 15:-15, 15:-15] - shift, axis=-1).mean() < 0.15
 
 
+def test_the_quick_solver_is_near_the_full_one():
+    pair = shifted(-2, 5)[..., 0]
+    assert 0 < np.abs(harrec.tvl1(pair, quick=True) - harrec.tvl1(pair))[0, 15:-15, 15:-15].mean() < 0.1
+
+
 def test_tvl1_takes_one_frame_and_refuses_colour():
     assert harrec.tvl1(np.zeros((1, 70, 80))).shape == (0, 70, 80, 2)
     with pytest.raises(harrec.HarrecError):
