@@ -19,7 +19,7 @@ SEES = "only its motion"
 PUBLISHED_FPS, PUBLISHED_SIZE = 25, 224  # DeepMind's flow is between consecutive frames, in a crop of this size.
 OWN_GAP = 2 / 25  # Seconds. For weights that never saw flow: it fills more of their input range.
 PAINTED_SHARE, LEAST_PAINTED = 3 / 7, 96  # Painted flow has few details, so it is shown smaller: 96 pixels for 224.
-MASK_EVERY = 8  # For a frozen network, DeepLab looks at one step in this many.
+MASK_EVERY = 4  # For a frozen network, DeepLab looks at one step in this many.
 SOLVER_SECONDS = {"tvl1": 0.007, "tvl1_quick": 0.004, "opencv": 0.45, "dis": 0.005}  # For one pair of 224x224.
 DEEPLAB_SECONDS = 0.012
 
