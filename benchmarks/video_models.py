@@ -17,6 +17,7 @@ from harrec.streams.views import CONVENTIONS
 from harrec.video.reader import FileVideo
 
 DTYPE = torch.bfloat16 if onednn_has("avx512_bf16") else torch.float32  # As harrec chooses.
+torch.set_num_threads(1)  # Its threads spin while they wait, which would count against it as CPU time.
 
 
 @dataclass(frozen=True)
