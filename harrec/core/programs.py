@@ -17,6 +17,8 @@ from harrec.core.files import digest, file_digest
 Function = Callable[..., tf.Tensor]
 # Making the weights constants takes as long as about this many calls lose without it.
 CALLS_BEFORE_BINDING = 3
+# Fusing each convolution with its bias and activation pays. TensorFlow's other rewrites only delay the first call.
+REWRITES = ("pruning", "remap")
 
 
 class Program:
@@ -73,7 +75,10 @@ class Program:
             with tf.name_scope("bound"):
                 fixed = {name: tf.constant(value) for name, value in constants.items()}
             tf.graph_util.import_graph_def(self._graph, fixed, name="")
-        return tf.compat.v1.Session(graph=graph)
+        config = tf.compat.v1.ConfigProto()
+        config.graph_options.rewrite_options.optimizers.extend(REWRITES)
+        config.graph_options.optimizer_options.opt_level = tf.compat.v1.OptimizerOptions.L0
+        return tf.compat.v1.Session(graph=graph, config=config)
 
     @functools.cached_property
     def _as_function(self) -> Function:
