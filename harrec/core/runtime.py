@@ -49,9 +49,20 @@ def own_the_process(cache: Cache) -> None:
     global _own_cache
     _own_cache = cache
     gc.set_threshold(*GC_THRESHOLDS)
-    if platform.libc_ver()[0] == "glibc":  # By default it hands every large array back, and the next one faults in.
+    if glibc := _glibc():  # By default it hands every large array back, and the next one faults in.
         for parameter, size in MALLOC_SETTINGS.items():
-            ctypes.CDLL(None).mallopt(parameter, size)
+            glibc.mallopt(parameter, size)
+
+
+def free_memory() -> None:
+    """Hands back to the system what finished work has left."""
+    gc.collect()
+    if glibc := _glibc():
+        glibc.malloc_trim(0)
+
+
+def _glibc() -> ctypes.CDLL | None:
+    return ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def start() -> None:

@@ -1,4 +1,4 @@
-"""The one pass. Threads decode and prepare, tf.data makes the networks' inputs, and the caller's thread runs them."""
+"""The one pass. Threads decode and prepare, tf.data makes the networks' inputs, and further threads run them."""
 
 import functools
 import itertools
@@ -30,8 +30,8 @@ def run_pass(batches: Iterable[Batch], extractors: Sequence[Extractor], cache: C
         return itertools.chain(list(itertools.islice(gathered, READ_AHEAD)), gathered)
 
     gathered = itertools.chain.from_iterable(ordered_map(begin, batches, workers=2))
-    for each, inputs in _with_inputs(gathered, extractors) if extractors else zip(gathered, itertools.repeat(None)):
-        yield _finish(each, inputs, cache)
+    pairs = _with_inputs(gathered, extractors) if extractors else zip(gathered, itertools.repeat(None))
+    yield from ordered_map(lambda pair: _finish(*pair, cache), pairs, workers=2)
 
 
 def run_batch(batch: Batch, cache: Cache) -> Iterator[Gathered]:

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -36,6 +37,7 @@ class LoadedStream:
     machine: Machine
     cache: Cache  # For the traced graphs.
     bind: Callable[[Program, np.ndarray], Function] | None = None  # How an export gives a graph its weights.
+    _busy: threading.Lock = field(default_factory=threading.Lock, init=False)
 
     @property
     def name(self) -> str:
@@ -52,7 +54,8 @@ class LoadedStream:
     def embed(self, inputs: tf.Tensor) -> tf.Tensor:
         """What the network sees, `[V, T, H, W, C]`, to float32 rows `[V, R, ...]`."""
         length = inputs.shape[1] if self.machine.device == "gpu" else None  # There XLA compiles for one at a time.
-        return self._embedder(length)(inputs)
+        with self._busy:  # Two chunks at once would need twice the memory. Another stream's may run meanwhile.
+            return self._embedder(length)(inputs)
 
     def load_graphs(self) -> tuple[Function, Function]:
         """Does now what the first `prepare` and `embed` on a CPU would."""

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import gc
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ from harrec.core.cache import Cache
 from harrec.core.errors import VideoError
 from harrec.core.files import write_json
 from harrec.core.progress import say
-from harrec.core.runtime import this_machine
+from harrec.core.runtime import free_memory, this_machine
 from harrec.core.settings import Settings
 from harrec.data.check import Inspection, Survey
 from harrec.data.clips import Clip, Dataset, Fold, Protocol
@@ -100,7 +99,7 @@ def train(settings: Settings, survey: Survey, first_look: Inspection, cache: Cac
     del finder  # Its graph is not needed again.
     read = _read(settings, survey, first_look, extractors, cache)
     extractors = [each.unloaded() for each in extractors]  # The pass's graphs hold several copies of the weights.
-    gc.collect()
+    free_memory()
     with claim(settings, read.dataset, marks) as folder:
         if not from_chief(run_folder.is_finished(folder))[0]:
             if detector and is_chief():
