@@ -39,9 +39,8 @@ def save_decision(
     machine = job.extractor.loaded.machine
     may_drift = probes and machine.policy != "float32"
     drift = _measure_drift(folder, job, weights, probes, machine) if may_drift else None
-    novelty = fit_novelty(
-        signatures, dataset.groups[references], by_class, confidences, dataset.background_index, drift
-    )
+    groups, of_people = dataset.groups[references], settings.subjects == "people"
+    novelty = fit_novelty(signatures, groups, by_class, confidences, dataset.background_index, drift, of_people)
     seen = final.train + final.validation
     saving.save_model(folder, settings, dataset, seen, weights, accuracies, novelty, sequence)
 
