@@ -7,7 +7,6 @@ Features are kept in harrec's cache. V-JEPA 2 takes some seconds for each of the
 """
 
 import dataclasses
-import functools
 import sys
 import time
 from collections import defaultdict
@@ -109,13 +108,13 @@ def _timed(function: Callable[[Path], object], paths: Sequence[Path], warming: i
 def plot(top1: dict[str, float], seconds: dict[str, float], path: Path) -> None:
     with drawing.figure(6.4, 3.6, path) as page:
         axis = page.subplots()
-        label = functools.partial(axis.annotate, xytext=(0, 7), textcoords="offset points", ha="center")
         for title in top1:
             axis.plot(seconds[title], top1[title], "o", color=drawing.BLUE if title == OURS else drawing.GREY)
-            label(title, (seconds[title], top1[title]))
+            offset = (0, -14 if "+" in title else 7)
+            axis.annotate(title, (seconds[title], top1[title]), offset, textcoords="offset points", ha="center")
         axis.set(xscale="log", xlabel="CPU-seconds a clip", ylabel="top-1 %, mean of four sets")
         axis.xaxis.set_major_formatter("{x:g}")
-        axis.margins(0.2)
+        axis.margins(0.25)
 
 
 if __name__ == "__main__":
